@@ -3,6 +3,7 @@
 FROM python:3.12-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
+COPY codecrace codecrace
 COPY strategies strategies
 COPY stream stream
 COPY sims sims

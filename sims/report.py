@@ -13,7 +13,6 @@ from sims.experiment import Experiment
 from sims.regret import Delivery, checkpoints
 from sims.studies import cost_by_epsilon, history
 from strategies import Strategy, Verdict
-from stream.engine.processes import map_in_processes
 from stream.report import (
     Axis,
     Figure,
@@ -22,6 +21,7 @@ from stream.report import (
     Rule,
     lines,
 )
+from stream.workers.processes import map_in_processes
 
 _SWEEP_SEEDS = 3
 _PROMINENT = 3

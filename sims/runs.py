@@ -14,7 +14,7 @@ from sims.truth import Truth
 from strategies import Strategy
 from strategies.lifecycle import snapshot_due
 from strategies.verdict import Status
-from stream.engine.processes import core_count, map_in_processes
+from stream.workers.processes import core_count, map_in_processes
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from typing import TextIO
 
 from strategies import InputError
 from stream.batch.folder import PROFILE, Show, Warn, enroll, nothing_to_sample, scan
-from stream.engine.contest import measure_in_order
-from stream.engine.engine import open_engine
-from stream.engine.pool import Clip
-from stream.engine.workers import Priority
+from stream.engine import open_engine
+from stream.learning.pool import Clip
+from stream.learning.race import measure_in_order
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME
 from stream.store.evidence import Key
 from stream.table import read_table, text_cell
+from stream.workers.leases import Priority
 
 CRITERIA = ("peaq", "size", "kbps", "rmse", "rmsle", "encode_time", "decode_time")
 

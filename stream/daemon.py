@@ -13,11 +13,12 @@ import structlog
 
 from strategies import InputError
 from stream.background import background
-from stream.engine.engine import Engine, open_engine
-from stream.intake.connection import Broker
-from stream.intake.link import Link
-from stream.monitoring.http import create_app, serve_http
+from stream.engine import Engine, open_engine
+from stream.mqtt.connection import Broker
+from stream.mqtt.link import Link
 from stream.settings import Settings
+from stream.web.routes import create_app
+from stream.web.server import serve_http
 
 log = structlog.get_logger()
 
@@ -41,7 +42,7 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
     async with AsyncExitStack() as stack:
         engine = await stack.enter_async_context(open_engine(settings))
         if not settings.broker:
-            from stream.intake.broker import embedded_broker
+            from stream.mqtt.broker import embedded_broker
 
             broker = replace(
                 broker, port=await stack.enter_async_context(embedded_broker(broker.port))
@@ -52,7 +53,7 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
         await stack.enter_async_context(background(link.run()))
         stack.push_async_callback(link.sign_off)
         if settings.watch:
-            from stream.intake.watcher import Watcher
+            from stream.library.watcher import Watcher
 
             await stack.enter_async_context(background(Watcher(engine).run()))
         log.info("started", broker=str(broker), http=url, state=str(settings.state))

@@ -8,9 +8,9 @@ from typing import Any
 from stream.background import background
 from stream.batch.folder import PROFILE, Show, Warn, scan, show_race
 from stream.daemon import open_daemon
-from stream.intake.submitter import Submitter
-from stream.monitoring.status import describe_engine
+from stream.mqtt.submitter import Submitter
 from stream.settings import Settings
+from stream.web.status import describe_engine
 
 
 @dataclass(frozen=True)

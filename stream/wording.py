@@ -16,6 +16,15 @@ def printable(text: object) -> str:
     return str(text).translate(_UNPRINTABLE)
 
 
+def count(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun.
+
+    >>> count(1, "file"), count(1200, "file"), count(2, "copy", "copies")
+    ('1 file', '1,200 files', '2 copies')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def describe(verdict: Json) -> list[str]:
     """A headline, then what it means."""
     codec, status = verdict["codec"], verdict["status"]

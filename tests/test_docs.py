@@ -12,7 +12,7 @@ import pytest
 import typer
 
 from strategies import problem
-from stream.engine.profile import Profile
+from stream.model.profile import Profile
 from stream.settings import Settings, load_settings
 from tests.harness import ROOT
 

@@ -57,7 +57,8 @@ def panel(
 
     from sims.panel import Design, Model, Resampled
     from strategies import Problem
-    from stream.ratings.reading import Scale, read_ratings
+    from stream.model.scale import Scale
+    from stream.ratings.reading import read_ratings
 
     if file and ruined:
         raise BadParameter("it belongs to the model, not to a file", param_hint="--ruined")

@@ -16,7 +16,7 @@ from sims.denoise.samples import SAMPLES
 from strategies import InputError
 from strategies.bounds.cartesian import Ints
 from strategies.criteria import Floats
-from stream.engine.processes import map_in_processes
+from stream.workers.processes import map_in_processes
 
 _FEWEST_FILES = 3
 _MOST_PAIRS = 500_000

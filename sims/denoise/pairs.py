@@ -17,7 +17,7 @@ from strategies.order import file_key
 from stream.audio.decode import read_clip
 from stream.audio.model import AudioError
 from stream.audio.source import probe
-from stream.intake.folders import audio_files
+from stream.library.scan import audio_files
 
 LOSSES = ("plain", "perceptual")
 

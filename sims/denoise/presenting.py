@@ -8,7 +8,7 @@ from sims.denoise.experiment import Findings, Outcome
 from sims.denoise.fitting import Fit
 from sims.denoise.pruning import Choice
 from sims.denoise.samples import SAMPLES
-from stream.report import Axis, Cloud, Figure, Interval, Line, Page, Rule, forest, lines, scatter
+from stream.report import Axis, Cloud, Figure, Line, Page, Rule, Whisker, forest, lines, scatter
 
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
@@ -117,8 +117,8 @@ def _files(counts: dict[str, int] | None) -> str:
 
 
 def _errors_figure(found: Findings) -> Figure:
-    def spread(label: str, errors: list[float]) -> list[Interval]:
-        return [Interval(label, min(errors), float(np.mean(errors)), max(errors))]
+    def spread(label: str, errors: list[float]) -> list[Whisker]:
+        return [Whisker(label, min(errors), float(np.mean(errors)), max(errors))]
 
     any_sample = next(iter(found.runs.values()))
     mixes = {
@@ -165,7 +165,7 @@ def _splits_figure(found: Findings) -> Figure:
 def _choice_figure(choice: Choice) -> Figure:
     rows = {
         name: [
-            Interval("still in" if name in choice.alive else "pruned", e.low, e.mean or 0, e.high)
+            Whisker("still in" if name in choice.alive else "pruned", e.low, e.mean or 0, e.high)
         ]
         for name, e in choice.errors.items()
     }

@@ -7,14 +7,15 @@ from pathlib import Path
 from strategies import Verdict
 from stream.background import background
 from stream.batch.folder import PROFILE, Show, Warn, enroll, scan, show_race
-from stream.engine import mirror, tasks
-from stream.engine.delivery import may_retag
-from stream.engine.engine import Engine, open_engine
-from stream.engine.workers import Priority
-from stream.intake.folders import ART_SUFFIXES, MIRRORED_SUFFIXES
-from stream.jobs import Job
+from stream.engine import Engine, open_engine
+from stream.jobs.dispatcher import may_retag
+from stream.library.scan import ART_SUFFIXES, MIRRORED_SUFFIXES
+from stream.mirror import plan as mirror
+from stream.model.jobs import Job
 from stream.settings import Settings
 from stream.store.files import File
+from stream.workers import tasks
+from stream.workers.leases import Priority
 
 
 @dataclass

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from strategies import InputError
 from stream.audio.model import AUDIO_SUFFIXES
-from stream.engine.engine import Engine
-from stream.intake.folders import audio_files
-from stream.jobs import JobError
-from stream.libraries import real_path
+from stream.engine import Engine
+from stream.library.roots import real_path
+from stream.library.scan import audio_files
+from stream.model.jobs import JobError
 from stream.store.files import File
 
 Show = Callable[[str, int, int | None], None]

@@ -6,8 +6,8 @@ from pathlib import Path
 from strategies import Verdict
 from stream.background import background
 from stream.batch.folder import PROFILE, Show, Warn, enroll, nothing_to_sample, scan, show_race
-from stream.engine.contest import Sample
-from stream.engine.engine import open_engine
+from stream.engine import open_engine
+from stream.learning.race import Sample
 from stream.settings import Settings
 
 

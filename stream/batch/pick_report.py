@@ -4,8 +4,8 @@ from pathlib import Path
 from statistics import fmean
 
 from stream.batch.pick import Picked
-from stream.engine.contest import Sample
-from stream.report import Axis, Cloud, Figure, Interval, Page, forest, scatter
+from stream.learning.race import Sample
+from stream.report import Axis, Cloud, Figure, Page, Whisker, forest, scatter
 from stream.wording import describe, format_bytes
 
 _WORST_CLIPS = 15
@@ -50,7 +50,7 @@ def pick_page(folder: Path, picked: Picked) -> Page:
             Figure(
                 forest(
                     {
-                        s.codec: [Interval("", each.low, each.mean, each.high)]
+                        s.codec: [Whisker("", each.low, each.mean, each.high)]
                         for s in verdict.codecs
                         if (each := s.criteria[name]).mean is not None
                     },

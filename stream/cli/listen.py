@@ -27,7 +27,7 @@ def listen(
     Example: codecrace listen ~/Music -o webMUSHRA/configs/opus --codecs opus:48k,opus:64k,opus:96k
     """
     from stream.audio.codecs import parse_codecs
-    from stream.ratings.preparation import Preparation
+    from stream.listening.preparation import Preparation
 
     chosen = parse_codecs("music" if codecs is None else codecs)
     with progress() as show:

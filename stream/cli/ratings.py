@@ -60,9 +60,10 @@ def ratings(
 
     Example: codecrace ratings mushra.csv --report ratings.html
     """
+    from stream.model.scale import Scale
     from stream.ratings import wording
     from stream.ratings.assessment import assess
-    from stream.ratings.reading import Scale, read_ratings
+    from stream.ratings.reading import read_ratings
     from stream.ratings.report import ratings_report
 
     options.check_destination(report, "--report", ".html", ".htm")

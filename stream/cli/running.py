@@ -11,7 +11,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     import asyncio
     import signal
 
-    from stream.monitoring.logs import configure_logs
+    from stream.cli.logs import configure_logs
 
     async def main() -> T:
         task = asyncio.ensure_future(work)

@@ -63,7 +63,7 @@ def serve(
     import asyncio
 
     from stream import daemon
-    from stream.monitoring.logs import configure_logs
+    from stream.cli.logs import configure_logs
     from stream.settings import load_settings
 
     settings = load_settings(**flags)

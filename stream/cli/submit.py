@@ -32,9 +32,9 @@ def submit(
     Example: codecrace submit ~/Music/new-album --wait
     """
     flags = o.settings_among(locals(), "paths", "profile", "wait", "timeout", "json")
-    from stream.intake.connection import Broker
-    from stream.intake.folders import files_among
-    from stream.intake.submitter import Submitter
+    from stream.library.scan import files_among
+    from stream.mqtt.connection import Broker
+    from stream.mqtt.submitter import Submitter
     from stream.settings import load_settings
 
     address = Broker.of(load_settings(**flags))

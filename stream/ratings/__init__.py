@@ -1,1 +1,1 @@
-"""Listening tests: preparing one, reading its results, and saying what they show."""
+"""What the scores of a listening test show."""

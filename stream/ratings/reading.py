@@ -1,6 +1,5 @@
 """Reads a listening test's results: `listener,item,codec,score`, or webMUSHRA's `mushra.csv`."""
 
-import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from strategies import InputError
 from strategies.bounds.cartesian import Ints
 from strategies.problem import MAX_CODECS
 from strategies.ratings import Grid, GridBuilder
+from stream.model.scale import Scale
 from stream.table import Table, read_table
 
 MAX_RATINGS = 5_000_000
@@ -21,31 +21,6 @@ _LAYOUTS = (("item", "codec", "score"), ("trial_id", "rating_stimulus", "rating_
 _LISTENER_COLUMNS = ("listener", "session_uuid")
 _BUILT_IN_STIMULI = ((), ("reference", "anchor35", "anchor70"))
 _NO_SCORE = frozenset({"", "na", "n/a"})
-
-
-@dataclass(frozen=True)
-class Scale:
-    """The worst and the best score that a listener could give."""
-
-    low: float = 0
-    high: float = 100
-
-    @classmethod
-    def parse(cls, text: str) -> "Scale":
-        try:
-            low, high = map(float, text.replace("\N{MINUS SIGN}", "-").split(":"))
-        except ValueError:
-            low = high = math.nan
-        if not 0 < high - low < math.inf:
-            raise InputError(f"{text[:40]!r} is not a scale; write LOW:HIGH, such as 1:5 or 0:100")
-        return cls(low, high)
-
-    @property
-    def width(self) -> float:
-        return self.high - self.low
-
-    def __str__(self) -> str:
-        return f"{self.low:g}:{self.high:g}"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from strategies import Verdict
 from stream.ratings.assessment import Assessment
 from stream.ratings.reading import ListeningTest
 from stream.ratings.wording import cautions, explanation, headline, ranked, shown, standings
-from stream.report import Axis, Figure, Html, Interval, Page, forest, heat_grid
+from stream.report import Axis, Figure, Html, Page, Whisker, forest, heat_grid
 
 _MOST_GRIDS = 12
 _MOST_BANDS = 100
@@ -45,9 +45,9 @@ def ratings_report(assessment: Assessment, title: str) -> Page:
 def _intervals(assessment: Assessment, quantity: str) -> Figure:
     verdict, scale = assessment.verdict, assessment.test.scale
 
-    def bar(of: Verdict, k: int) -> Interval:
+    def bar(of: Verdict, k: int) -> Whisker:
         kind = "rigorous" if of.guarantee == "finite-sample" else "approximate"
-        return Interval(f"{kind} ({of.guarantee})", *shown(assessment, of.codecs[k])[quantity])
+        return Whisker(f"{kind} ({of.guarantee})", *shown(assessment, of.codecs[k])[quantity])
 
     verdicts = [each for each in (verdict, assessment.approximate) if each]
     rows = {verdict.codecs[k].codec: [bar(of, k) for of in verdicts] for k in ranked(verdict)}

@@ -19,18 +19,18 @@ from stream.report.axes import Axis, Rule
 from stream.report.markup import Html, escape, number
 from stream.report.page import Figure, Page, stylesheet, table
 from stream.report.plane import Cloud, Line, Marker, lines, scatter
-from stream.report.rows import Interval, forest, heat_grid
+from stream.report.rows import Whisker, forest, heat_grid
 
 __all__ = [
     "Axis",
     "Cloud",
     "Figure",
     "Html",
-    "Interval",
     "Line",
     "Marker",
     "Page",
     "Rule",
+    "Whisker",
     "escape",
     "forest",
     "heat_grid",

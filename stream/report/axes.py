@@ -35,7 +35,7 @@ class Axis:
     rules: tuple[Rule, ...] = ()
 
 
-class Scale:
+class Ruler:
     """An axis fitted to data."""
 
     def __init__(self, axis: Axis, data: Iterable[ArrayLike]) -> None:
@@ -109,7 +109,7 @@ def percent(place: float) -> str:
     return f"{place * 100:.2f}%"
 
 
-def uprights(scale: Scale, labelled: bool = True) -> Iterator[Html]:
+def uprights(scale: Ruler, labelled: bool = True) -> Iterator[Html]:
     """The grid lines and rules of a horizontal axis."""
     for place, label in scale.ticks():
         x = percent(place)
@@ -120,14 +120,14 @@ def uprights(scale: Scale, labelled: bool = True) -> Iterator[Html]:
         yield tag("line.rule", x1=percent(place), x2=percent(place), y2="100%")
 
 
-def upright_labels(scale: Scale) -> Iterator[Html]:
+def upright_labels(scale: Ruler) -> Iterator[Html]:
     """The names of a horizontal axis's rules, each on its roomier side."""
     for place, label in scale.rules():
         anchor, shift = ("end", -5) if place > 0.5 else ("start", 5)
         yield tag("text.halo", label, x=percent(place), y=12, dx=shift, text_anchor=anchor)
 
 
-def levels(scale: Scale) -> Iterator[Html]:
+def levels(scale: Ruler) -> Iterator[Html]:
     """The grid lines and rules of a vertical axis."""
     for place, label in scale.ticks():
         y = percent(1 - place)
@@ -137,6 +137,6 @@ def levels(scale: Scale) -> Iterator[Html]:
         yield tag("line.rule", x2="100%", y1=percent(1 - place), y2=percent(1 - place))
 
 
-def level_labels(scale: Scale) -> Iterator[Html]:
+def level_labels(scale: Ruler) -> Iterator[Html]:
     for place, label in scale.rules():
         yield tag("text.halo", label, x="100%", y=percent(1 - place), dy=-5, text_anchor="end")

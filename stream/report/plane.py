@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from stream.report.axes import (
     Axis,
     Floats,
-    Scale,
+    Ruler,
     level_labels,
     levels,
     percent,
@@ -66,8 +66,8 @@ def lines(series: Sequence[Line], x: Axis, y: Axis) -> Html:
     markers = [marker for line in series for marker in line.markers]
     edges = [edge for line in series for edge in (line.y, line.low, line.high) if edge is not None]
     plane = _Plane(
-        Scale(x, [*(line.x for line in series), [marker.x for marker in markers]]),
-        Scale(y, [*edges, [marker.y for marker in markers]]),
+        Ruler(x, [*(line.x for line in series), [marker.x for marker in markers]]),
+        Ruler(y, [*edges, [marker.y for marker in markers]]),
     )
     # Many fills on top of each other turn grey, so a crowd of bands is drawn by its edges.
     crowded = sum(line.low is not None for line in series) > _MOST_FILLED_BANDS
@@ -94,7 +94,7 @@ def lines(series: Sequence[Line], x: Axis, y: Axis) -> Html:
 
 def scatter(series: Sequence[Cloud], x: Axis, y: Axis, means: bool = True) -> Html:
     """A scatter plot, at about 7 bytes a point, with each cloud's mean as a large dot."""
-    plane = _Plane(Scale(x, (each.x for each in series)), Scale(y, (each.y for each in series)))
+    plane = _Plane(Ruler(x, (each.x for each in series)), Ruler(y, (each.y for each in series)))
     total = sum(np.size(cloud.x) for cloud in series)
     density = "sparse" if total < 500 else "medium" if total < 8000 else "dense"
     layers: list[tuple[float, Html]] = []
@@ -135,8 +135,8 @@ def _path(pieces: Iterable[Floats]) -> str:
 
 @dataclass(frozen=True)
 class _Plane:
-    x: Scale
-    y: Scale
+    x: Ruler
+    y: Ruler
 
     def units(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """Points in the inner drawing's units. Those far out of view are brought nearer."""

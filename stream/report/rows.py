@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stream.report.axes import Axis, Scale, percent, uprights
+from stream.report.axes import Axis, Ruler, percent, uprights
 from stream.report.markup import Html, colour_class, legend, number, tag
 
 _LANE = 12
@@ -18,7 +18,7 @@ _LONGEST_LABEL = 14
 
 
 @dataclass(frozen=True)
-class Interval:
+class Whisker:
     """An estimate and its ends. Intervals with the same label share a colour."""
 
     label: str
@@ -27,10 +27,10 @@ class Interval:
     high: float
 
 
-def forest(rows: Mapping[str, Sequence[Interval]], x: Axis) -> Html:
+def forest(rows: Mapping[str, Sequence[Whisker]], x: Axis) -> Html:
     """Intervals against one axis, several to a row. One that runs off the axis has no cap."""
     every = [interval for row in rows.values() for interval in row]
-    scale = Scale(x, [[(each.low, each.mean, each.high) for each in every]])
+    scale = Ruler(x, [[(each.low, each.mean, each.high) for each in every]])
     labels = dict.fromkeys(interval.label for interval in every)
     colours = {label: colour_class(place) for place, label in enumerate(labels)}
     cells = []
@@ -46,7 +46,7 @@ def forest(rows: Mapping[str, Sequence[Interval]], x: Axis) -> Html:
     return tag("div.chart", tag("div.forest", *cells, tag("p.x-label", x.label)), legend(key))
 
 
-def _bar(name: str, interval: Interval, scale: Scale, y: int) -> Iterator[Html]:
+def _bar(name: str, interval: Whisker, scale: Ruler, y: int) -> Iterator[Html]:
     values = interval.low, interval.mean, interval.high
     low, mean, high = map(number, values)
     yield tag("title", f"{name} {interval.label}".strip(), f": {mean} ({low} to {high})")
@@ -70,7 +70,7 @@ def heat_grid(values: ArrayLike, rows: Sequence[str], columns: Sequence[str], sh
     known = grid[np.isfinite(grid)] if np.isfinite(grid).any() else np.zeros(1)
     low = known.min() if shade.low is None else shade.low
     high = known.max() if shade.high is None else shade.high
-    shades = np.floor(Scale(Axis(log=shade.log, low=low, high=high), []).place(grid) * _SHADES)
+    shades = np.floor(Ruler(Axis(log=shade.log, low=low, high=high), []).place(grid) * _SHADES)
     shades = shades.clip(0, _SHADES - 1)
     cells = [
         tag(f"path.h{level}", d="".join(f"M{x} {y}h1v1h-1z" for y, x in where.tolist()))

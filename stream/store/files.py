@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from stream.jobs import Stamp
+from stream.model.jobs import Stamp
 
 _SELECT = "SELECT name, size, mtime_ns, seconds, lossy, id, identity, present, last_job FROM files"
 _PAGE = 1000

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from stream.jobs import Job, State
+from stream.model.jobs import Job, State
 
 _SELECT = (
     "SELECT id, path, profile, number, state, file, attempts, created, finished, result FROM jobs"

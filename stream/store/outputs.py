@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from stream.jobs import Stamp
+from stream.model.jobs import Stamp
 
 _PAGE = 1000
 

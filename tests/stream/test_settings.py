@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from strategies import InputError
-from stream.engine.profile import Profile
-from stream.jobs import JobError
-from stream.libraries import Libraries
+from stream.library.roots import Libraries
+from stream.model.jobs import JobError
+from stream.model.profile import Profile
 from stream.settings import load_settings
 
 

@@ -12,7 +12,7 @@ import pytest
 from aiomqtt import MqttError
 
 from benchmarks import faults
-from stream.intake.connection import Broker, connect
+from stream.mqtt.connection import Broker, connect
 from tests.harness import Client, Daemon, Mosquitto, eventually, files_in, write_tune
 
 ONE = ("--codecs", "opus:64k")

@@ -11,18 +11,18 @@ from stream.report import (
     Axis,
     Cloud,
     Figure,
-    Interval,
     Line,
     Marker,
     Page,
     Rule,
+    Whisker,
     escape,
     forest,
     heat_grid,
     lines,
     scatter,
 )
-from stream.report.axes import Scale
+from stream.report.axes import Ruler
 
 UNIT = Axis(low=0, high=1)
 NAN = float("nan")
@@ -33,7 +33,7 @@ def page_of(text):
     charts = [
         lines([Line(text, [1, 2], [1, 2], [0, 1], [2, 3], [Marker(2, 2, text)])], axis, axis),
         scatter([Cloud(text, [1, 2], [1, 2])], axis, axis),
-        forest({text: [Interval(text, 1, 2, 3)]}, axis),
+        forest({text: [Whisker(text, 1, 2, 3)]}, axis),
         heat_grid([[1, NAN]], [text], [text, text], axis),
     ]
     page = Page(text, text)
@@ -95,12 +95,12 @@ def test_a_failed_write_names_the_file_and_leaves_nothing(tmp_path, name):
     ],
 )
 def test_ticks_are_round(axis, data, labels):
-    assert [label for _, label in Scale(axis, [data]).ticks()] == labels.split()
+    assert [label for _, label in Ruler(axis, [data]).ticks()] == labels.split()
 
 
 @given(st.lists(st.floats(width=32), max_size=4), st.booleans())
 def test_any_data_gets_distinct_ticks_in_view(data, log):
-    ticks = Scale(Axis(log=log), [data]).ticks()
+    ticks = Ruler(Axis(log=log), [data]).ticks()
     assert 2 <= len({label for _, label in ticks}) == len(ticks) <= 8
     assert all(-1e-6 <= place <= 1 + 1e-6 for place, _ in ticks)
 
@@ -128,7 +128,7 @@ def test_a_large_scatter_stays_small():
 
 
 def test_an_interval_that_runs_off_the_axis_has_no_cap_there():
-    bars = find(forest({"a": [Interval("", 0.25, 0.5, 7)]}, UNIT), "bar")
+    bars = find(forest({"a": [Whisker("", 0.25, 0.5, 7)]}, UNIT), "bar")
     ends = [(bar.get("x1"), bar.get("x2")) for bar in bars]
     assert ends == [("25.00%", "100.00%"), ("25.00%", "25.00%")]
 
@@ -144,7 +144,7 @@ def test_charts_of_nothing_are_still_charts():
     charts = [
         lines([Line("a", [], [], [], [])], Axis(), Axis(log=True)),
         scatter([Cloud("a", [NAN], [1])], Axis(), Axis()),
-        forest({"a": [Interval("", NAN, NAN, NAN)]}, Axis()),
+        forest({"a": [Whisker("", NAN, NAN, NAN)]}, Axis()),
         heat_grid([[NAN]], ["a"], ["b"], Axis()),
     ]
     assert not any("nan" in chart for chart in charts)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from strategies import InputError
-from stream.jobs import Job
+from stream.model.jobs import Job
 from stream.store import Store, database
 from stream.store.schema import STEPS
 

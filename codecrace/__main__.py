@@ -1,0 +1,6 @@
+"""`python -m codecrace`."""
+
+from stream.cli.main import main
+
+if __name__ == "__main__":
+    main()

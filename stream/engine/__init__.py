@@ -1,1 +1,0 @@
-"""What to measure and transcode next, and the workers that do it."""

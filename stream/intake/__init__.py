@@ -1,1 +1,0 @@
-"""Where jobs come from: MQTT, the embedded broker and folders."""

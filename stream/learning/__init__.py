@@ -1,0 +1,1 @@
+"""Which setting is certified for a profile, and the measuring that shows it."""

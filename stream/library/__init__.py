@@ -1,0 +1,1 @@
+"""What is on the source disk. Nothing here writes to it."""

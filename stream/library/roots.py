@@ -1,0 +1,68 @@
+"""The folders that jobs may read, and each file's name within them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from strategies import InputError
+from stream.model.jobs import JobError
+
+
+def real_path(path: Path) -> Path:
+    """`path` with every link and `..` followed. Unlike `Path.resolve`, it never raises."""
+    return Path(os.path.realpath(path))
+
+
+class Libraries:
+    """A file's *name* is its path in its library, under the library's own if there are several.
+
+    Outputs mirror names, and the state is keyed by them, so a library can move.
+    """
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.roots = tuple(dict.fromkeys(map(real_path, folders)))
+        # Jobs may spell a library as the operator did, through a link.
+        self._spellings = {root: root for root in self.roots}
+        self._spellings |= {folder.absolute(): real_path(folder) for folder in folders}
+        self._by_name = {root.name: root for root in self.roots}
+        for root in self.roots:
+            if not root.is_dir():
+                raise InputError(f"the library {root} is not a folder")
+            if self._by_name[root.name] != root:
+                raise InputError(
+                    f"the libraries {root} and {self._by_name[root.name]} have the same name, "
+                    "so their outputs would collide; give a folder that holds both"
+                )
+            if any(root.parent.is_relative_to(other) for other in self.roots if other != root):
+                raise InputError(f"the library {root} lies inside another; give only the outer one")
+
+    def path(self, name: str) -> Path | None:
+        """Where the file of this name is, or None if its library is no longer listed."""
+        if len(self.roots) == 1:
+            return self.roots[0] / name
+        library, _, rest = name.partition("/")
+        return self._by_name[library] / rest if library in self._by_name else None
+
+    def locate(self, path: Path) -> tuple[Path, str]:
+        """The file's plain path and its name. A relative path is taken as a name.
+
+        Raises JobError if it leads outside the libraries, by `..` or by a link.
+        """
+        full = path if path.is_absolute() else self.path(str(path))
+        if full is None or not self.hold(real := real_path(full)):
+            listed = ", ".join(map(str, self.roots))
+            raise JobError("outside", f"{path} is outside the library ({listed})")
+        # A link from one place in a library to another keeps its own name.
+        plain = real if ".." in full.parts else full
+        spelling, root, inside = next(
+            (spelling, root, candidate)
+            for candidate in (plain, real)
+            for spelling, root in self._spellings.items()
+            if candidate.is_relative_to(spelling)
+        )
+        within = inside.relative_to(spelling)
+        return root / within, str(within if len(self.roots) == 1 else root.name / within)
+
+    def hold(self, real: Path) -> bool:
+        """Whether a path with no links in it lies inside a library."""
+        return any(real.is_relative_to(root) for root in self.roots)

@@ -1,0 +1,1 @@
+"""Listening tests: what people hear, and how their answers are collected."""

@@ -1,0 +1,1 @@
+"""What should be in an output folder, and how it gets there."""

@@ -1,1 +1,0 @@
-"""Logs, metrics, HTTP routes and the status page."""

@@ -1,0 +1,1 @@
+"""MQTT: how jobs and ratings come in, and results and verdicts go out."""

@@ -1,0 +1,1 @@
+"""HTTP: how questions and commands come in, and the page and the metrics go out."""

@@ -1,0 +1,176 @@
+"""Prometheus metrics. Each series exists from the start, and no label holds a job's text."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Histogram, Info, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from strategies import Verdict
+from strategies.verdict import Interval, Status
+from stream.engine import Engine
+from stream.learning.learner import Learner
+from stream.model.jobs import REASONS, Job
+from stream.mqtt.link import Link
+from stream.web.regret import regrets
+from stream.web.status import PAUSES, longest_wait, predicted_bytes, why_paused
+
+Rows = Iterable[Sequence[str | float]]
+"""Each row holds its labels' values, and then the series' own."""
+
+_ACTIONS = ("encoded", "retagged", "copied", "kept")
+_BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 3 * 3600, 8 * 3600, 86400, 3 * 86400)
+
+
+def create_registry(engine: Engine, link: Link) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    ProcessCollector(namespace="codecrace", registry=registry)
+    Info("codecrace_build", "The daemon's version.", registry=registry).info(
+        {"version": version("codecrace")}
+    )
+    registry.register(_Collector(engine, link))
+    return registry
+
+
+class _Collector(Collector):
+    """Counts jobs as they end, and reads all else off the engine at each scrape."""
+
+    def __init__(self, engine: Engine, link: Link) -> None:
+        self._engine = engine
+        self._link = link
+        self._ended = dict.fromkeys(("done", "failed"), 0)
+        self._failures = dict.fromkeys(REASONS, 0)
+        self._outputs = {(name, action): 0 for name in engine.learners for action in _ACTIONS}
+        self._read = dict.fromkeys(engine.learners, 0)
+        self._written = dict.fromkeys(engine.learners, 0)
+        self._latency = Histogram(
+            "codecrace_job_duration_seconds",
+            "Time from a job's receipt to its end.",
+            buckets=_BUCKETS,
+            registry=None,
+        )
+        engine.queue.on_end.append(self._count)
+
+    def _count(self, job: Job) -> None:
+        self._ended[job.state] += 1
+        self._latency.observe(max((job.finished or time.time()) - job.created, 0))
+        if job.state == "failed":
+            self._failures[job.result["reason"]] += 1
+            return
+        self._outputs[job.profile, job.result["action"]] += 1
+        if job.result["action"] == "encoded":
+            self._read[job.profile] += job.result["source_bytes"]
+            self._written[job.profile] += job.result["bytes"]
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._jobs()
+        yield from _health(self._engine, self._link)
+        yield from _profiles(self._engine.learners)
+        yield from _strategies(self._engine.learners)
+        yield from _codecs(self._engine.learners)
+
+    def _jobs(self) -> Iterator[Metric]:
+        queue = self._engine.queue
+        reached = {"queued": queue.accepted} | self._ended
+        outputs = ((*key, count) for key, count in self._outputs.items())
+        yield _counter("jobs", "Jobs that reached a state.", "state", reached.items())
+        yield _counter("job_failures", "Jobs that failed.", "reason", self._failures.items())
+        yield _counter("outputs", "Jobs done, by what they took.", "profile action", outputs)
+        yield _counter("source_bytes", "Size of the files encoded.", "profile", self._read.items())
+        yield _counter("output_bytes", "Size of their outputs.", "profile", self._written.items())
+        yield _gauge("queue_jobs", "Jobs now in a state.", "state", queue.counts().items())
+        wait = longest_wait(self._engine)
+        yield _gauge("queue_age_seconds", "Age of the oldest unfinished job.", "", [[wait]])
+        yield from self._latency.collect()
+
+
+def _health(engine: Engine, link: Link) -> Iterator[Metric]:
+    workers, pause = engine.context.workers, why_paused(engine)
+    yield _gauge("broker_connected", "1 while connected to the broker.", "", [[link.connected]])
+    yield _counter("broker_connections", "Connections made to it.", "", [[link.connections]])
+    yield _counter("rejected_messages", "Messages that were refused.", "", [[link.rejected]])
+    yield _gauge("workers", "Tasks that can run at once.", "", [[workers.size]])
+    yield _gauge("workers_busy", "Tasks that are running.", "", [[workers.busy]])
+    yield _gauge("paused", "1 while work is held up.", "reason", ((r, r == pause) for r in PAUSES))
+
+
+def _profiles(learners: Mapping[str, Learner]) -> Iterator[Metric]:
+    def gauge(name: str, text: str, read: Callable[[Learner], float]) -> Metric:
+        return _gauge(name, text, "profile", ((p, read(each)) for p, each in learners.items()))
+
+    yield gauge("pool_clips", "Clips in the pool.", lambda x: getattr(x.pool.latest, "clips", 0))
+    yield gauge("pool_bytes", "Size of its files.", lambda x: getattr(x.pool.latest, "bytes", 0))
+    yield gauge("pool_predicted_bytes", "Their size with the codec delivered.", predicted_bytes)
+    yield gauge("deciding", "1 while a new verdict is on its way.", lambda x: x.deciding)
+    delivering = (
+        (profile, codec.name, codec == learner.decider.standing.codec)
+        for profile, learner in learners.items()
+        for codec in learner.profile.codecs
+    )
+    yield _gauge("delivering", "1 for the codec that jobs get.", "profile codec", delivering)
+
+
+def _strategies(learners: Mapping[str, Learner]) -> Iterator[Metric]:
+    verdicts, labels = _verdicts(learners), "profile strategy"
+
+    def gauge(name: str, text: str, read: Callable[[Verdict], float]) -> Metric:
+        return _gauge(name, text, labels, ((*key, read(v)) for key, v in verdicts.items()))
+
+    charged = ((p, s, len(learners[p].measurer.charged[s])) for p, s in verdicts)
+    shadow = ((p, s, s != learners[p].profile.strategy) for p, s in verdicts)
+    status = ((*key, s, s == v.status) for key, v in verdicts.items() for s in get_args(Status))
+    regret = ((p, *pair) for p, learner in learners.items() for pair in regrets(learner).items())
+    yield _counter("measurements", "New measurements that a strategy asked for.", labels, charged)
+    yield gauge("certified", "1 with a certificate.", lambda v: v.status == "certified")
+    yield gauge("verdict_measurements", "What the verdict has cost.", lambda v: v.measurements)
+    yield gauge("codecs_alive", "Codecs in the race.", lambda v: sum(c.alive for c in v.codecs))
+    yield _gauge("verdict_status", "1 for the verdict's status.", f"{labels} status", status)
+    yield _gauge("shadow", "0 for the strategy that decides, else 1.", labels, shadow)
+    yield _gauge("regret", "Estimated loss of its measurements over the leader's.", labels, regret)
+
+
+def _codecs(learners: Mapping[str, Learner]) -> Iterator[Metric]:
+    verdicts, labels = _verdicts(learners), "profile strategy codec"
+    standings = {(*key, c.codec): c for key, verdict in verdicts.items() for c in verdict.codecs}
+    leader = ((p, s, codec, codec == verdicts[p, s].codec) for p, s, codec in standings)
+    alive = ((*key, c.alive) for key, c in standings.items())
+    spent = ((*key, c.measurements) for key, c in standings.items())
+    objective = ((*key, *end) for key, c in standings.items() for end in _ends(c.objective))
+    criteria = (
+        (*key, name, *end)
+        for key, c in standings.items()
+        for name, interval in c.criteria.items()
+        for end in _ends(interval)
+    )
+    yield _gauge("leader", "1 for the strategy's leader.", labels, leader)
+    yield _gauge("codec_alive", "1 while the codec is in the race.", labels, alive)
+    yield _gauge("codec_measurements", "Measurements spent on the codec.", labels, spent)
+    yield _gauge("objective", "Its mean loss, and the interval.", f"{labels} bound", objective)
+    yield _gauge("criterion", "The same for a criterion.", f"{labels} criterion bound", criteria)
+
+
+def _verdicts(learners: Mapping[str, Learner]) -> dict[tuple[str, str], Verdict]:
+    return {(p, s): v for p, learner in learners.items() for s, v in learner.verdicts.items()}
+
+
+def _ends(interval: Interval) -> list[tuple[str, float]]:
+    mean = math.nan if interval.mean is None else interval.mean
+    return [("low", interval.low), ("mean", mean), ("high", interval.high)]
+
+
+def _gauge(name: str, text: str, labels: str, rows: Rows) -> Metric:
+    return _filled(GaugeMetricFamily(f"codecrace_{name}", text, labels=labels.split()), rows)
+
+
+def _counter(name: str, text: str, labels: str, rows: Rows) -> Metric:
+    return _filled(CounterMetricFamily(f"codecrace_{name}", text, labels=labels.split()), rows)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, rows: Rows) -> Metric:
+    for *labels, value in rows:
+        family.add_metric([*map(str, labels)], float(value))
+    return family

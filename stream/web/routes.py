@@ -1,0 +1,76 @@
+"""The daemon's read-only routes."""
+
+import asyncio
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from stream.engine import Engine
+from stream.mqtt.link import Link
+from stream.web.controls import add_controls
+from stream.web.metrics import create_registry
+from stream.web.page import Scene, assets, render
+from stream.web.status import describe_engine
+
+MAX_LISTED = 10_000
+
+
+def create_app(engine: Engine, link: Link) -> web.Application:
+    registry = create_registry(engine, link)
+    files = assets()
+    drawing = asyncio.Lock()
+
+    async def page(request: web.Request) -> web.Response:
+        if (profile := request.query.get("profile")) not in (None, *engine.learners):
+            raise web.HTTPNotFound(text=f"the profiles are {', '.join(engine.learners)}\n")
+        async with drawing:  # however many are watching, they take one of the engine's threads
+            html = await asyncio.to_thread(render, Scene.of(engine, link, profile))
+        return web.Response(text=html, content_type="text/html")
+
+    async def asset(request: web.Request) -> web.Response:
+        kind, text = files[request.path.lstrip("/")]
+        return web.Response(text=text, content_type=kind)
+
+    async def metrics(_: web.Request) -> web.Response:
+        return web.Response(
+            body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST}
+        )
+
+    async def health(_: web.Request) -> web.Response:
+        if not link.connected:
+            raise web.HTTPServiceUnavailable(text=f"not connected to {link.broker}\n")
+        if engine.store.stalled:
+            raise web.HTTPServiceUnavailable(text="cannot write the state: is its disk full?\n")
+        return web.Response(text="ok\n")
+
+    async def status(_: web.Request) -> web.Response:
+        broker = {"address": str(link.broker), "connected": link.connected}
+        return web.json_response(describe_engine(engine) | {"broker": broker})
+
+    async def job(request: web.Request) -> web.Response:
+        id_ = request.match_info["id"]
+        if not id_.isprintable() or (found := engine.store.jobs.get(id_)) is None:
+            return web.json_response({"error": "there is no job with that id"}, status=404)
+        return web.json_response(found.as_dict())
+
+    async def failed(request: web.Request) -> web.Response:
+        limit = request.query.get("limit", "100")
+        if not (limit.isdecimal() and len(limit) < 9 and int(limit) <= MAX_LISTED):
+            raise web.HTTPBadRequest(text=f"limit is a whole number of at most {MAX_LISTED}")
+        jobs = [
+            job.as_dict() | {"finished": job.finished}
+            for job in engine.store.jobs.failed(int(limit))
+        ]
+        return web.json_response({"total": engine.store.jobs.counts()["failed"], "failed": jobs})
+
+    app = web.Application()
+    app.router.add_get("/", page)
+    for name in files:
+        app.router.add_get(f"/{name}", asset)
+    app.router.add_get("/metrics", metrics)
+    app.router.add_get("/healthz", health)
+    app.router.add_get("/api/status", status)
+    app.router.add_get("/api/jobs/{id}", job)
+    app.router.add_get("/api/failed", failed)
+    add_controls(app, engine)
+    return app

@@ -1,0 +1,1 @@
+"""Where a task runs: in a process on this machine, or on Dask."""
