@@ -1,6 +1,7 @@
 """The audio layer's cost beside `lame` and `ffmpeg`, and its memory on a long audiobook.
 
     python -m benchmarks.audio [--library DIR] [--hours 10] [measure transcode guard memory]
+    python -m benchmarks.audio --library DIR quality
 
 Times are CPU seconds, each peer alternating with us in the same run.
 """
@@ -14,13 +15,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.timing import FFMPEG, cpu, run
 from stream.audio.codecs import parse_codec, parse_codecs
 from stream.audio.decode import read_clip
 from stream.audio.guard import transcode_guarded
 from stream.audio.measure import measure_clip
-from stream.audio.model import AUDIO_SUFFIXES
+from stream.audio.model import AUDIO_SUFFIXES, clip_count, clip_offset
 from stream.audio.pcm import write_pcm
 from stream.audio.source import probe
 from stream.audio.synthetic import write_library
@@ -90,6 +92,20 @@ def guarding(files: Sequence[Path], scratch: Path, start: str, floor: float) -> 
     print(f"  {size / 1e6:.2f} MB, {size / 125 / seconds:.0f} kbit/s: {dict(chosen.most_common())}")
 
 
+def quality(files: Sequence[Path]) -> None:
+    """Mean scores over two clips of each file, to set beside those of listening tests."""
+    codecs = parse_codecs("opus:128k,opus:96k,opus:80k,mp3:v5,opus:64k")
+    clips = []
+    for path in files:
+        seconds = probe(path).seconds
+        for offset in {clip_offset(seconds, clip_count(seconds) * n // 3) for n in (1, 2)}:
+            clips.append(measure_clip(path, offset, codecs, ["quality", "peaq"]))
+    for codec in codecs:
+        found = [clip[codec.name] for clip in clips if clip]
+        score, peaq = (fmean(values[name] for values in found) for name in ("quality", "peaq"))
+        print(f"{codec.name}: quality {score:.2f}, 5 + ODG {5 - 4 * peaq:.2f}, {len(found)} clips")
+
+
 def memory(scratch: Path, hours: float, codecs: str) -> None:
     """Peak resident memory while transcoding a mono audiobook at 16 kHz."""
     speech, book = scratch / "speech.wav", scratch / "book.flac"
@@ -120,6 +136,7 @@ def main() -> None:
             "measure": partial(measurement, files, scratch),
             "transcode": partial(transcoding, files, scratch),
             "guard": partial(guarding, files, scratch, options.start, options.floor),
+            "quality": partial(quality, files),
             "memory": partial(memory, scratch, options.hours, options.book_codecs),
         }
         if unknown := set(options.parts) - set(parts):

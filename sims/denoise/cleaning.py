@@ -8,7 +8,7 @@ import numpy as np
 from sims.denoise.denoisers import RATE, estimates, require
 from strategies import InputError
 from stream.audio.model import AudioError
-from stream.audio.pcm import Form, Samples, convert, write_blocks
+from stream.audio.pcm import PcmForm, Samples, convert, write_blocks
 from stream.audio.source import Source, open_source
 from stream.report.drafts import written_whole
 
@@ -59,7 +59,7 @@ def _cleaned(
         names, shares = list(weights), list(weights.values())
         return np.array([shares @ estimates(row.astype(float), names) for row in stretch], "f4")
 
-    inner = Form(RATE, source.form.layout)
+    inner = PcmForm(RATE, source.form.layout)
     stretches = _stretches(convert(counted(), source.form, inner), inner.channels)
     for block in convert(_cross_faded(map(mixed, stretches)), inner, source.form):
         block = block[:, : read - written]

@@ -15,6 +15,7 @@ _MP3_RATES = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _MP3_QUALITY_KBPS = (245, 225, 190, 175, 165, 130, 115, 100, 85, 65)
 _KBPS_RANGE = {"opus": (6, 510), "aac": (16, 512), "mp3": (32, 320)}
 _SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+_ENCODERS = {"opus": "libopus", "mp3": "libmp3lame", "aac": "aac"}
 _EXTENSIONS = {"opus": ".opus", "mp3": ".mp3", "aac": ".m4a"}
 # About what a kilobit of each family is worth beside one of MP3, near transparency.
 _EFFICIENCY = {"opus": 1.35, "mp3": 1.0, "aac": 1.0}
@@ -50,6 +51,21 @@ class Codec:
         return _EXTENSIONS[self.family]
 
     @property
+    def encoder(self) -> str:
+        """FFmpeg's name for the encoder."""
+        return _ENCODERS[self.family]
+
+    @property
+    def ffmpeg(self) -> str:
+        """The setting as arguments for ffmpeg.
+
+        >>> parse_codec("opus:96k").ffmpeg
+        '-c:a libopus -b:a 96k'
+        """
+        level = f"-q:a {self.level}" if self.mode == "quality" else f"-b:a {self.level}k"
+        return f"-c:a {self.encoder} {level}{' -abr 1' if self.mode == 'abr' else ''}"
+
+    @property
     def nominal_kbps(self) -> int:
         return _MP3_QUALITY_KBPS[self.level] if self.mode == "quality" else self.level
 
@@ -57,13 +73,14 @@ class Codec:
     def ceiling_kbps(self) -> float:
         """The most that `kbps` can count for this setting. A guarantee needs it beforehand.
 
-        Opus overshoots on tonal clips: on real music 32k reached 64, and 192k reached 247.
+        Opus overshoots: on tonal music 32k reached 64, and on a train of clicks 128k reached 247.
         """
         if self.mode == "cbr":
             return self.level * 1.05
         if self.mode == "quality":
             return min(1.5 * self.nominal_kbps + 32, 330.0)
-        return 1.25 * self.level + 36
+        usual = 1.25 * self.level + 36
+        return max(usual, 2.0 * self.level + 12) if self.family == "opus" else usual
 
     @property
     def rank(self) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stream.audio.layouts import usual_layout
 from stream.audio.model import CLIP_SECONDS, GRADING_RATE, NO_CAPS, AudioError, Caps
-from stream.audio.pcm import Form, Samples, convert, join, span
+from stream.audio.pcm import PcmForm, Samples, convert, join, span
 from stream.audio.source import Source, open_source
 
 # Longer than the resampler's filter, so that a clip equals the same span of the whole file.
@@ -16,20 +16,22 @@ _COMMON_INSTANTS = 25
 _KEPT_SECONDS = 60
 
 
-def graded_form(given: Form, caps: Caps) -> Form:
+def graded_form(given: PcmForm, caps: Caps) -> PcmForm:
     """The form in which a source is compared with its outputs: mono or stereo, at 48 kHz."""
-    return Form(GRADING_RATE, usual_layout(min(given.channels, caps.channels or 2, 2)))
+    return PcmForm(GRADING_RATE, usual_layout(min(given.channels, caps.channels or 2, 2)))
 
 
-def _capped(blocks: Iterator[Samples], given: Form, wanted: Form, caps: Caps) -> Iterator[Samples]:
+def _capped(
+    blocks: Iterator[Samples], given: PcmForm, wanted: PcmForm, caps: Caps
+) -> Iterator[Samples]:
     """Convert a stream. A cap on the rate limits the band, even where a higher rate is wanted."""
     if caps.rate and caps.rate < min(given.rate, wanted.rate):
-        capped = Form(caps.rate, wanted.layout)
+        capped = PcmForm(caps.rate, wanted.layout)
         blocks, given = convert(blocks, given, capped), capped
     return convert(blocks, given, wanted)
 
 
-class Recording:
+class AudioFile:
     """A file to be streamed from end to end, perhaps more than once.
 
     With `keep`, a short one is held in memory after its first reading.
@@ -43,14 +45,14 @@ class Recording:
             raise AudioError("the file holds no samples")
         self.skipped_packets = 0
         self._keep = keep and self.seconds <= _KEPT_SECONDS
-        self._kept: dict[Form, list[Samples]] = {}
+        self._kept: dict[PcmForm, list[Samples]] = {}
 
-    def blocks(self, form: Form) -> Iterator[Samples]:
+    def blocks(self, form: PcmForm) -> Iterator[Samples]:
         if self._keep and form not in self._kept:
             self._kept[form] = list(self._decode(form))
         return iter(self._kept[form]) if self._keep else self._decode(form)
 
-    def _decode(self, form: Form) -> Iterator[Samples]:
+    def _decode(self, form: PcmForm) -> Iterator[Samples]:
         with open_source(self.path) as source:
             yield from _capped(source.blocks(), source.form, form, self.caps)
             self.skipped_packets = source.skipped_packets
@@ -68,8 +70,8 @@ class Excerpt:
         length = round((self._lead + seconds + _MARGIN_SECONDS) * self.form.rate)
         self._blocks = list(span(source.blocks(round(start * self.form.rate)), 0, length))
 
-    def blocks(self, form: Form) -> Iterator[Samples]:
-        """The same samples as a `Recording` gives for this part."""
+    def blocks(self, form: PcmForm) -> Iterator[Samples]:
+        """The same samples as a `AudioFile` gives for this part."""
         first = round(self._lead * form.rate)
         blocks = _capped(iter(self._blocks), self.form, form, self._caps)
         return span(blocks, first, first + round(self._seconds * form.rate))

@@ -18,36 +18,39 @@ from av.container import OutputContainer
 from stream.audio.codecs import Codec, coded_rate, most_kbps, nearest_codec
 from stream.audio.layouts import coded_layout, speakers
 from stream.audio.model import NO_CAPS, AudioError, Caps, Chapter
-from stream.audio.pcm import Form, Samples, convert, form_of, join, split, to_frame, writing
+from stream.audio.pcm import PcmForm, Samples, convert, form_of, join, split, to_frame, writing
 from stream.audio.source import Source, read_source
 
-_ENCODERS = {"opus": "libopus", "mp3": "libmp3lame", "aac": "aac"}
 _MUXERS = {"opus": "opus", "mp3": "mp3", "aac": "ipod"}
 _LAME_DELAY = 1105
 _LAMBDA_PER_QUALITY = 118  # FFmpeg's FF_QP2LAMBDA
 
 
+class EncoderError(AudioError):
+    """An encoder will not take audio that could be read."""
+
+
 @dataclass(frozen=True)
-class Plan:
+class Encoding:
     """How audio of some form is encoded, and how that departs from what was asked."""
 
     codec: Codec
-    form: Form
+    form: PcmForm
     kbps: int
     source_rate: int
     notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Tally:
+class Payload:
     """What went into an encoder, and the bytes of the packets that came out."""
 
     samples: int
     bytes: int
 
 
-def plan_encoding(asked: Codec, given: Form, caps: Caps) -> Plan:
-    form = Form(
+def plan_encoding(asked: Codec, given: PcmForm, caps: Caps) -> Encoding:
+    form = PcmForm(
         coded_rate(asked, given.rate, caps), coded_layout(asked.family, given.layout, caps.channels)
     )
     codec = nearest_codec(asked, form.rate, form.channels)
@@ -67,7 +70,7 @@ def plan_encoding(asked: Codec, given: Form, caps: Caps) -> Plan:
     if full_range > 2:
         kbps = min(kbps * full_range // 2, most_kbps(codec.family, form.rate, form.channels))
         notes.append(f"{codec.name} is a rate for stereo; {form.layout} was given {kbps} kbit/s")
-    return Plan(codec, form, kbps, min(given.rate, caps.rate or given.rate), tuple(notes))
+    return Encoding(codec, form, kbps, min(given.rate, caps.rate or given.rate), tuple(notes))
 
 
 @contextmanager
@@ -78,7 +81,7 @@ def _refusals() -> Iterator[None]:
     except av.MemoryError:
         raise MemoryError from None
     except av.FFmpegError as error:
-        raise AudioError(f"the encoder refused this audio: {error.strerror}") from None
+        raise EncoderError(f"the encoder refused this audio: {error.strerror}") from None
 
 
 @contextmanager
@@ -113,8 +116,8 @@ def muxer(
 
 
 def encode(
-    blocks: Iterable[Samples], file: BinaryIO, plan: Plan, chapters: Sequence[Chapter] = ()
-) -> Tally:
+    blocks: Iterable[Samples], file: BinaryIO, plan: Encoding, chapters: Sequence[Chapter] = ()
+) -> Payload:
     """Encode a stream that is already in the plan's form."""
     samples = size = count = 0
     with muxer(file, plan.codec.family, plan.form.rate, chapters) as container:
@@ -131,7 +134,7 @@ def encode(
                 _mark_gaps(packets, not count, 0 if frame else coded - _LAME_DELAY - samples)
             count += len(packets)
             container.mux(packets)
-    return Tally(samples, size)
+    return Payload(samples, size)
 
 
 def _mark_gaps(packets: Sequence["av.Packet[av.AudioStream]"], first: bool, padding: int) -> None:
@@ -148,14 +151,14 @@ def _mark_gaps(packets: Sequence["av.Packet[av.AudioStream]"], first: bool, padd
             packet.set_sidedata(side)
 
 
-def _add_encoder(container: OutputContainer, plan: Plan) -> av.AudioStream:
+def _add_encoder(container: OutputContainer, plan: Encoding) -> av.AudioStream:
     codec = plan.codec
     if codec.mode == "quality":
         options = {"flags": "+qscale", "global_quality": str(_LAMBDA_PER_QUALITY * codec.level)}
     else:
         options = {"b": f"{plan.kbps}k"} | ({"abr": "1"} if codec.mode == "abr" else {})
     stream = container.add_stream(
-        _ENCODERS[codec.family],
+        codec.encoder,
         plan.form.rate,
         options,
         layout=plan.form.layout,
@@ -178,7 +181,7 @@ class RoundTrip:
     `bytes` and `kbps` leave out the container. The times are CPU seconds.
     """
 
-    def __init__(self, blocks: Sequence[Samples], form: Form, codec: Codec, caps: Caps) -> None:
+    def __init__(self, blocks: Sequence[Samples], form: PcmForm, codec: Codec, caps: Caps) -> None:
         self._form, self._length = form, sum(block.shape[1] for block in blocks)
         self._file = io.BytesIO()
         plan = plan_encoding(codec, form, caps)
@@ -200,7 +203,7 @@ class RoundTrip:
             deque(coded.blocks(), maxlen=0)
         return time.thread_time() - began
 
-    def decoded(self, form: Form) -> Iterator[Samples]:
+    def decoded(self, form: PcmForm) -> Iterator[Samples]:
         with self._open() as coded:
             yield from convert(coded.blocks(), coded.form, form)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream.audio.decode import Recording, graded_form
+from stream.audio.decode import AudioFile, graded_form
 from stream.audio.measure import has_sound
 from stream.audio.model import (
     CLIP_SECONDS,
@@ -30,22 +30,31 @@ _PADDING_SECONDS = 0.3
 
 @dataclass
 class Report:
-    """The ODG of each clip with sound, by its offset, and of the whole file if they all passed."""
+    """The score of each clip with sound, by its offset, and of the whole file if they all passed.
+
+    Scores are on the floor's scale. `grades` has all that is known of those clips.
+    """
 
     clips: dict[float, float] = field(default_factory=dict)
     whole: float = math.inf
+    grades: list[Grade] = field(default_factory=list)
 
     @property
     def lowest(self) -> float:
         return min([self.whole, *self.clips.values()])
 
 
+def score(grade: Grade, floor: float) -> float:
+    """A grade on a floor's scale: quality for a floor of 1 or more, and else ODG."""
+    return grade.quality if floor >= 1 else grade.odg
+
+
 def grade_files(reference: Path, degraded: Path) -> tuple[Grade, list[str]]:
     """Grade two aligned files of any formats. The notes say what was done to compare them."""
     with _naming(reference):
-        original = Recording(reference)
+        original = AudioFile(reference)
     with _naming(degraded):
-        copy = Recording(degraded)
+        copy = AudioFile(degraded)
     if abs(original.seconds - copy.seconds) > _PADDING_SECONDS:
         raise AudioError(
             f"{reference} lasts {original.seconds:.2f} s and {degraded} {copy.seconds:.2f} s; "
@@ -58,7 +67,7 @@ def grade_files(reference: Path, degraded: Path) -> tuple[Grade, list[str]]:
         if recording.form.channels > form.channels
     ]
 
-    def read(recording: Recording) -> Iterator[Samples]:
+    def read(recording: AudioFile) -> Iterator[Samples]:
         with _naming(recording.path):
             yield from map(to_16_bits, recording.blocks(form))
 
@@ -73,9 +82,9 @@ def _naming(path: Path) -> Iterator[None]:
         raise AudioError(f"{path}: {error}") from None
 
 
-def grade_output(source: Recording, output: Path, floor: float) -> Report:
+def grade_output(source: AudioFile, output: Path, floor: float) -> Report:
     """Grade each clip of an output, and the whole of it unless a clip falls below the floor."""
-    copy, form = Recording(output), graded_form(source.form, source.caps)
+    copy, form = AudioFile(output), graded_form(source.form, source.caps)
     pairs = side_by_side(map(to_16_bits, source.blocks(form)), map(to_16_bits, copy.blocks(form)))
     report = Report()
     passing, read_all = True, False
@@ -84,7 +93,8 @@ def grade_output(source: Recording, output: Path, floor: float) -> Report:
         nonlocal passing, read_all
         for offset, (reference, degraded), fresh in _clips(pairs, copy.seconds):
             if has_sound(reference):
-                report.clips[offset] = Reference(reference).grade(degraded).odg
+                report.grades.append(Reference(reference).grade(degraded))
+                report.clips[offset] = score(report.grades[-1], floor)
                 passing &= report.clips[offset] >= floor
             if passing and clip_count(copy.seconds) > 1:
                 yield fresh
@@ -97,7 +107,7 @@ def grade_output(source: Recording, output: Path, floor: float) -> Report:
         if not read_all:
             raise
     else:
-        report.whole = whole.odg if passing else math.inf
+        report.whole = score(whole, floor) if passing else math.inf
     return report
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 
 from stream.audio.codecs import Codec
-from stream.audio.decode import Recording
-from stream.audio.grading import Report, grade_output
+from stream.audio.decode import AudioFile
+from stream.audio.grading import Report, grade_output, score
 from stream.audio.measure import Clip
 from stream.audio.model import NO_CAPS, Caps, Grades, Written
 from stream.audio.tags import read_tags
@@ -21,7 +21,7 @@ _MOST_PROBES = 3
 # A probe pays only where the file has this many clips for each one probed.
 _CLIPS_PER_PROBE = 3
 # On real music, a grade's distance from PEAQ's best falls about as this power of the bitrate.
-_BEST_ODG = 0.22
+_BEST_ODG, _BEST_QUALITY = 0.22, 5.0
 _DECAY = 1.7
 
 
@@ -34,16 +34,17 @@ class _Bracket:
     failed: int
     passed: int
 
-    def narrow(self, rung: int, odg: float) -> int | None:
+    def narrow(self, rung: int, found: float) -> int | None:
         """Take a rung's grade, and guess the lowest that passes. None once that is known."""
-        if odg >= self.floor:
+        if found >= self.floor:
             self.passed = rung
         else:
             self.failed = rung
         left = range(self.failed + 1, self.passed)
         if not left:
             return None
-        shortfall = max(_BEST_ODG - odg, 0.01) / max(_BEST_ODG - self.floor, 0.01)
+        best = _BEST_QUALITY if self.floor >= 1 else _BEST_ODG
+        shortfall = max(best - found, 0.01) / max(best - self.floor, 0.01)
         needed = self.ladder[rung].rank * shortfall ** (1 / _DECAY)
         return min(left, key=lambda other: abs(self.ladder[other].rank - needed))
 
@@ -58,10 +59,11 @@ def transcode_guarded(
 ) -> Written:
     """As `transcode`, with the lowest setting of `ladder` that meets `floor`, or else its highest.
 
+    A floor from 1 to 5 is on quality, and one below 1 on ODG.
     A file with nothing to grade is written with `start`.
     """
     refuse_overwriting(target, source)
-    recording, tags = Recording(source, caps, keep=True), read_tags(source)
+    recording, tags = AudioFile(source, caps, keep=True), read_tags(source)
     ladder = sorted({*ladder, start}, key=lambda codec: (codec.rank, codec.name))
     bracket = _Bracket(ladder, floor, failed=-1, passed=len(ladder))
     trial = target.with_name(f"{target.name}.trial.part")
@@ -93,11 +95,11 @@ def _probe(bracket: _Bracket, guess: int, clips: Sequence[Clip]) -> int | None:
     probed = replace(bracket)
     rung: int | None = guess
     while rung is not None:
-        lowest = _BEST_ODG
+        lowest = _BEST_QUALITY
         for clip in clips:
             if lowest >= bracket.floor and not clip.silent:
                 heard = clip.heard(clip.encode(bracket.ladder[rung]))
-                lowest = min(lowest, clip.reference.grade(heard).odg)
+                lowest = min(lowest, score(clip.reference.grade(heard), bracket.floor))
         rung = probed.narrow(rung, lowest)
     chosen = min(probed.passed, len(bracket.ladder) - 1)
     bracket.failed = chosen - 1
@@ -107,8 +109,8 @@ def _probe(bracket: _Bracket, guess: int, clips: Sequence[Clip]) -> int | None:
 def _with_grades(written: Written, report: Report, floor: float) -> Written:
     if not report.clips:
         return written
-    grades = Grades(
-        min(report.clips.values()), fmean(report.clips.values()), report.lowest >= floor
-    )
+    odgs, qualities = zip(*((grade.odg, grade.quality) for grade in report.grades), strict=True)
+    met = report.lowest >= floor
+    grades = Grades(min(odgs), fmean(odgs), met, min(qualities), fmean(qualities))
     note = f"no setting meets the floor of {floor:g}: {written.codec} reaches {report.lowest:.3f}"
     return replace(written, grades=grades, notes=written.notes + (() if grades.met else (note,)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,16 +12,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from strategies import Criterion, InputError
 from stream.audio.codecs import Codec, coded_rate
 from stream.audio.decode import Excerpt, graded_form
-from stream.audio.encode import RoundTrip
-from stream.audio.model import CLIP_SECONDS, NO_CAPS, AudioError, Caps
-from stream.audio.pcm import Form, Samples, join, to_16_bits
+from stream.audio.encode import EncoderError, RoundTrip
+from stream.audio.model import CLIP_SECONDS, NO_CAPS, AudioError, Caps, CriterionError
+from stream.audio.pcm import PcmForm, Samples, join, to_16_bits
 from stream.audio.plugins import AudioCriterion, known_criteria
 from stream.audio.source import open_source
 
 if TYPE_CHECKING:
     from stream.audio.peaq import Reference
 
-_BUILT_IN = ("size", "kbps", "peaq", "rmse", "rmsle", "encode_time", "decode_time")
+# The costs of an encode can pass any ceiling, and whoever clips them has to know that they did.
+_COSTS = ("size", "kbps", "encode_time", "decode_time")
+_BUILT_IN = (*_COSTS, "peaq", "quality", "rmse", "rmsle")
 # PEAQ's own terms: its hop, its threshold on five successive samples, the half second that it
 # skips, and the fewest frames that it can grade.
 _HOP = 1024
@@ -65,7 +67,7 @@ class Clip:
 
     def encode(self, codec: Codec) -> RoundTrip:
         """Encode the clip at the sample rate at which its file would be delivered."""
-        form = Form(coded_rate(codec, self._excerpt.form.rate, self._caps), self._form.layout)
+        form = PcmForm(coded_rate(codec, self._excerpt.form.rate, self._caps), self._form.layout)
         if form not in self._in_form:
             self._in_form[form] = list(self._excerpt.blocks(form))
         return RoundTrip(self._in_form[form], form, codec, self._caps)
@@ -83,7 +85,11 @@ def measure_clip(
     criteria: Sequence[str],
     caps: Caps = NO_CAPS,
 ) -> dict[str, dict[str, float]] | None:
-    """Each codec's value of each criterion, and of `size` and `kbps`. None for a silent clip."""
+    """Each codec's value of each criterion, and of `size` and `kbps`. None for a silent clip.
+
+    Sizes and times are not clipped. A codec whose encoder refuses the clip gets the worst values.
+    A source that cannot be decoded raises `AudioError`, and a failing criterion `CriterionError`.
+    """
     known = known_criteria()
     for name in criteria:
         if name not in _BUILT_IN and not isinstance(known.get(name), AudioCriterion):
@@ -104,19 +110,16 @@ def _recent_clip(path: Path, offset: float, caps: Caps, _stamp: tuple[int, ...])
 
 def _measure(clip: Clip, codec: Codec, criteria: Sequence[Criterion]) -> dict[str, float]:
     try:
-        values = _values(clip, clip.encode(codec), criteria)
-    except AudioError:
-        values = {criterion.name: criterion.worst for criterion in criteria}
-    values["kbps"] = min(values["kbps"], codec.ceiling_kbps)
-    return values
-
-
-def _values(clip: Clip, trip: RoundTrip, criteria: Sequence[Criterion]) -> dict[str, float]:
-    heard = lru_cache(lambda: clip.heard(trip))
+        trip = clip.encode(codec)
+    except EncoderError:
+        return {each.name: each.worst for each in criteria} | {"kbps": codec.ceiling_kbps}
+    heard = cache(lambda: clip.heard(trip))
+    grade = cache(lambda: clip.reference.grade(heard()))
     built_in = {
         "size": lambda: trip.bytes / (2 * clip.samples.size),
         "kbps": lambda: trip.kbps,
-        "peaq": lambda: clip.reference.grade(heard()).odg / -4,
+        "peaq": lambda: grade().odg / -4,
+        "quality": lambda: grade().quality,
         "rmse": lambda: _rms(clip.samples - heard()) / 2,
         "rmsle": lambda: _rms(_log_magnitude(clip.samples) - _log_magnitude(heard())),
         "encode_time": lambda: trip.encode_time,
@@ -124,12 +127,20 @@ def _values(clip: Clip, trip: RoundTrip, criteria: Sequence[Criterion]) -> dict[
     }
     values = {}
     for criterion in criteria:
-        if isinstance(criterion, AudioCriterion):
-            value = float(criterion.compare(clip.samples.copy(), heard().copy()))
-        else:
-            value = float(built_in[criterion.name]())
+        failed = f"the criterion {criterion.name!r} failed on {codec.name}"
+        try:
+            if isinstance(criterion, AudioCriterion):
+                value = float(criterion.compare(clip.samples.copy(), heard().copy()))
+            else:
+                value = float(built_in[criterion.name]())
+        except CriterionError as error:
+            raise CriterionError(f"{failed}: {error}") from error
+        except Exception as error:
+            raise CriterionError(f"{failed}: {type(error).__name__}: {error}") from error
+        if math.isnan(value):
+            raise CriterionError(f"{failed}: its value is not a number (NaN)")
         within = min(max(value, criterion.low), criterion.high)
-        values[criterion.name] = criterion.worst if math.isnan(value) else within
+        values[criterion.name] = value if criterion.name in _COSTS else within
     return values
 
 

@@ -21,6 +21,10 @@ class AudioError(InputError):
     """A fault in the audio file itself, which trying again cannot mend."""
 
 
+class CriterionError(RuntimeError):
+    """A fault in measuring. It says nothing of the clip, and nothing of the codec."""
+
+
 @dataclass(frozen=True)
 class SourceInfo:
     """What a file's header declares."""
@@ -51,11 +55,13 @@ class Chapter:
 
 @dataclass(frozen=True)
 class Grades:
-    """The ODG of a delivered file over its clips, and whether every clip met the floor."""
+    """A delivered file's ODG and quality over its clips, and whether every clip met the floor."""
 
     worst: float
     mean: float
     met: bool
+    worst_quality: float | None = None
+    mean_quality: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,24 @@ class Written:
     codec: str
     notes: tuple[str, ...] = ()
     grades: Grades | None = None
+
+
+_SOUNDS = (
+    (4.75, "almost impossible to tell from the original"),
+    (4.4, "hard to tell from the original"),
+    (3.9, "close to the original, with small flaws on a careful listen"),
+    (3.0, "noticeably worse than the original"),
+    (2.0, "much worse than the original"),
+)
+
+
+def sounds(quality: float) -> str:
+    """A quality score in words, to follow "it sounds".
+
+    >>> sounds(4.5)
+    'hard to tell from the original'
+    """
+    return next((words for least, words in _SOUNDS if quality >= least), "badly damaged")
 
 
 def clip_count(seconds: float) -> int:

@@ -25,7 +25,7 @@ _PCM_FORMATS = {".wav": ("wav", "pcm_s16le", {"rf64": "auto"}), ".flac": ("flac"
 
 
 @dataclass(frozen=True)
-class Form:
+class PcmForm:
     """A sample rate, and a channel layout by its FFmpeg name."""
 
     rate: int
@@ -36,11 +36,11 @@ class Form:
         return av.AudioLayout(self.layout).nb_channels
 
 
-def form_of(samples: Samples, rate: int = GRADING_RATE) -> Form:
-    return Form(rate, usual_layout(len(samples)))
+def form_of(samples: Samples, rate: int = GRADING_RATE) -> PcmForm:
+    return PcmForm(rate, usual_layout(len(samples)))
 
 
-def to_frame(block: Samples, form: Form) -> av.AudioFrame:
+def to_frame(block: Samples, form: PcmForm) -> av.AudioFrame:
     planar = np.ascontiguousarray(block, dtype=np.float32)
     frame = av.AudioFrame.from_ndarray(planar, format="fltp", layout=form.layout)
     frame.sample_rate = form.rate
@@ -56,7 +56,7 @@ def to_blocks(frames: Iterable[av.AudioFrame], resampler: av.AudioResampler) -> 
         yield np.asarray(made.to_ndarray(), dtype=np.float32)
 
 
-def convert(blocks: Iterable[Samples], given: Form, wanted: Form) -> Iterator[Samples]:
+def convert(blocks: Iterable[Samples], given: PcmForm, wanted: PcmForm) -> Iterator[Samples]:
     """Resample and remix, with no delay. A downmix is scaled so that it cannot clip."""
     if given == wanted:
         yield from blocks
@@ -143,7 +143,7 @@ def write_pcm(path: Path, samples: Samples, rate: int = GRADING_RATE) -> None:
         write_blocks(file, path.suffix, form_of(samples, rate), split(samples))
 
 
-def write_blocks(file: BinaryIO, suffix: str, form: Form, blocks: Iterable[Samples]) -> None:
+def write_blocks(file: BinaryIO, suffix: str, form: PcmForm, blocks: Iterable[Samples]) -> None:
     """As `write_pcm`, for audio of any length."""
     muxer, encoder, options = _PCM_FORMATS[suffix.lower()]
     with writing(file, muxer, {"fflags": "+bitexact", **options}) as container:

@@ -17,7 +17,7 @@ import numpy as np
 from stream.audio import headers
 from stream.audio.layouts import named_layout
 from stream.audio.model import MAX_SECONDS, AudioError, SourceInfo
-from stream.audio.pcm import BLOCK, Form, Samples, span, to_blocks
+from stream.audio.pcm import BLOCK, PcmForm, Samples, span, to_blocks
 
 # FFmpeg is handed an open file and no protocol, and may use no demuxer that follows references.
 _DEMUXERS = "flac,wav,w64,aiff,caf,wv,ape,tta,tak,mov,matroska,ogg,mp3,aac,mpc,mpc8,asf"
@@ -44,7 +44,7 @@ class Source:
         decoder = self.stream.codec_context
         if not (decoder and decoder.format and decoder.channels and decoder.sample_rate in _RATES):
             raise AudioError("the file's audio is damaged, or in a format that cannot be decoded")
-        self.form = Form(decoder.sample_rate, named_layout(decoder.layout))
+        self.form = PcmForm(decoder.sample_rate, named_layout(decoder.layout))
         self.lossy = not decoder.codec.lossless
         self.skipped_packets = 0
         self._floats = decoder.format.name.startswith(("flt", "dbl"))

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stream.audio.codecs import Codec
-from stream.audio.decode import Recording
-from stream.audio.encode import Tally, encode, muxer, plan_encoding
+from stream.audio.decode import AudioFile
+from stream.audio.encode import Payload, encode, muxer, plan_encoding
 from stream.audio.model import NO_CAPS, AudioError, Caps, Written
 from stream.audio.source import Source, open_source, read_source
 from stream.audio.tags import Tags, read_tags, write_tags
@@ -21,14 +21,14 @@ class Draft:
     """An output that has its audio, and still lacks its tags."""
 
     codec: Codec
-    tally: Tally
+    tally: Payload
     tags: Tags
     notes: tuple[str, ...]
 
 
 def transcode(source: Path, target: Path, codec: Codec, caps: Caps = NO_CAPS) -> Written:
     """Write `target` and flush it to disk. After an error, it is the caller's to remove."""
-    return finish(target, write_audio(Recording(source, caps), read_tags(source), target, codec))
+    return finish(target, write_audio(AudioFile(source, caps), read_tags(source), target, codec))
 
 
 def retag(source: Path, existing: Path, target: Path, codec: Codec) -> Written:
@@ -46,7 +46,7 @@ def retag(source: Path, existing: Path, target: Path, codec: Codec) -> Written:
     return finish(target, Draft(codec, tally, tags, ()))
 
 
-def write_audio(source: Recording, tags: Tags, target: Path, codec: Codec) -> Draft:
+def write_audio(source: AudioFile, tags: Tags, target: Path, codec: Codec) -> Draft:
     plan = plan_encoding(codec, source.form, source.caps)
     refuse_overwriting(target, source.path)
     with target.open("wb") as file:
@@ -88,9 +88,9 @@ def refuse_overwriting(target: Path, *inputs: Path) -> None:
         raise AudioError("the output would overwrite its own source")
 
 
-def _count(output: Source) -> Tally:
+def _count(output: Source) -> Payload:
     """The length that a player will find, and the bytes of every packet. Nothing is decoded."""
-    return Tally(output.length, sum(packet.size for packet in output.packets()))
+    return Payload(output.length, sum(packet.size for packet in output.packets()))
 
 
 def _remux(output: Source, file: BinaryIO, tags: Tags) -> None:

@@ -9,7 +9,16 @@ from stream.audio.plugins import AudioCriterion, known_criteria
 
 # Raise these when a change in our own code moves a measured value.
 _PIPELINE = 1
-_METRICS = {"peaq": 1, "rmse": 1, "rmsle": 1}
+_METRICS = {
+    "peaq": 1,
+    "quality": 1,
+    "rmse": 1,
+    "rmsle": 1,
+    "kbps": 2,
+    "size": 2,
+    "encode_time": 2,
+    "decode_time": 2,
+}
 
 
 @cache

@@ -10,7 +10,11 @@ from typing import Any, TypeVar
 
 import numba
 
+from stream.audio.model import CriterionError
 from stream.audio.peaq.lanes import ARGUMENT_TYPES
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise CriterionError("PEAQ runs only as compiled code; unset NUMBA_DISABLE_JIT")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -1,4 +1,4 @@
-"""The standard's neural net, from the eleven model output variables to the grade."""
+"""The standard's neural net, from the eleven model output variables to the grade; and `quality`."""
 
 from dataclasses import dataclass
 
@@ -22,6 +22,8 @@ _TABLE = np.array(list(_INPUTS.values()))
 _HIDDEN_BIAS = np.array([-2.518254, 0.654841, -2.207228])
 _OUTPUT_WEIGHTS = np.array([-3.817048, 4.107138, 4.629582])
 _OUTPUT_BIAS = -0.307594
+_WORST_DI = float(_OUTPUT_BIAS + _OUTPUT_WEIGHTS[0])
+_FULL_BAND = 853  # 20 kHz, in bins
 
 
 @dataclass(frozen=True)
@@ -35,23 +37,44 @@ class Grade:
     di: float
     movs: dict[str, float]
 
+    @property
+    def quality(self) -> float:
+        """An estimate of listeners' mean score, from 1 to 5, whatever the reference's bandwidth."""
+        if self.di <= _WORST_DI:
+            return 1.0
+        return (_full_band_score(self.movs) + _two_factor_score(self.movs)) / 2
+
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(x / 2)
 
 
-def _grade(hidden: np.ndarray, movs: dict[str, float]) -> Grade:
-    di = _OUTPUT_BIAS + hidden @ _OUTPUT_WEIGHTS
-    return Grade(float(-3.98 + 4.2 * _sigmoid(di)), float(di), movs)
+def _grade(di: float, movs: dict[str, float]) -> Grade:
+    return Grade(float(-3.98 + 4.2 * _sigmoid(np.asarray(di))), float(di), movs)
 
 
 def grade_movs(movs: dict[str, float]) -> Grade:
     """The net's grade. Inputs beyond their range are not clipped."""
     low, high, weights = _TABLE[:, 0], _TABLE[:, 1], _TABLE[:, 2:]
     inputs = (np.array([movs[name] for name in _INPUTS]) - low) / (high - low)
-    return _grade(_sigmoid(_HIDDEN_BIAS + inputs @ weights), movs)
+    return _grade(_OUTPUT_BIAS + _sigmoid(_HIDDEN_BIAS + inputs @ weights) @ _OUTPUT_WEIGHTS, movs)
 
 
 def worst_grade(movs: dict[str, float]) -> Grade:
     """The lowest grade that the net can give, -3.91, whatever the variables say."""
-    return _grade(_OUTPUT_WEIGHTS < 0, movs)
+    return _grade(_WORST_DI, movs)
+
+
+def _full_band_score(movs: dict[str, float]) -> float:
+    """5 + ODG, as if the reference reached 20 kHz and the copy kept the same share of its band."""
+    reference = movs["BandwidthRefB"]
+    share = movs["BandwidthTestB"] / reference if reference else 1.0
+    wide = max(reference, _FULL_BAND)
+    odg = grade_movs(movs | {"BandwidthRefB": wide, "BandwidthTestB": share * wide}).odg
+    return min(max(5 + odg, 1.0), 5.0)
+
+
+def _two_factor_score(movs: dict[str, float]) -> float:
+    """The 2f-model (Kastner and Herre, WASPAA 2019), moved from its scale of 0 to 100."""
+    modulation = 56.1345 / (1 + (0.0282 * movs["AvgModDiff1B"] + 0.8628) ** 2)
+    return 1 + min(max(modulation - 27.1451 * movs["ADBB"] + 86.3515, 0.0), 100.0) / 25

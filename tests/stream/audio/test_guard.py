@@ -3,7 +3,7 @@ import pytest
 
 from stream.audio import guard
 from stream.audio.codecs import parse_codecs
-from stream.audio.decode import Recording, read_clip
+from stream.audio.decode import AudioFile, read_clip
 from stream.audio.grading import grade_files, grade_output
 from stream.audio.guard import transcode_guarded
 from stream.audio.model import AudioError, Caps
@@ -52,6 +52,15 @@ def test_the_smallest_setting_that_passes_is_delivered(short, tmp_path, start, a
     assert list(tmp_path.iterdir()) == [target]
 
 
+def test_a_floor_from_one_up_is_on_quality(short, tmp_path):
+    source, target = short[0], tmp_path / "x.part"
+    wanted = grade_files(source, convert(source, LADDER[3])[0])[0]
+    written = transcode_guarded(source, target, LADDER[1], LADDER, wanted.quality - 0.001)
+    assert (written.codec, written.grades.met) == (LADDER[3].name, True)
+    assert written.grades.worst_quality == pytest.approx(wanted.quality)
+    assert written.grades.mean == pytest.approx(wanted.odg)
+
+
 def test_if_no_setting_passes_the_highest_is_delivered_with_a_note(short, tmp_path):
     written = transcode_guarded(short[0], tmp_path / "x.part", LADDER[0], LADDER[:3], -0.01)
     assert (written.codec, written.grades.met) == ("opus:48k", False)
@@ -67,7 +76,7 @@ def test_every_family_is_guarded_under_caps(short, tmp_path, codec):
 
 def test_each_clip_and_the_whole_are_graded_as_they_would_be_alone(long):
     output, _ = convert(long, LADDER[2])
-    report = grade_output(Recording(long), output, floor=-4)
+    report = grade_output(AudioFile(long), output, floor=-4)
     assert list(report.clips) == [0, 13]
     assert list(report.clips.values()) == pytest.approx(
         clip_grades(long, output, [0, 13]), abs=0.01

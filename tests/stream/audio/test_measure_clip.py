@@ -12,7 +12,7 @@ from stream.audio.decode import read_clip
 from stream.audio.encode import round_trip
 from stream.audio.grading import grade_files
 from stream.audio.measure import has_sound, measure_clip
-from stream.audio.model import NO_CAPS, AudioError, Caps
+from stream.audio.model import NO_CAPS, AudioError, Caps, CriterionError
 from stream.audio.pcm import to_16_bits, write_pcm
 from stream.audio.peaq import Reference
 from stream.audio.plugins import AudioCriterion, check_criteria, known_criteria
@@ -60,7 +60,7 @@ def test_what_is_measured_is_what_is_delivered(source, codec):
     output, _ = convert(source, codec)
     with open_source(output) as delivered:
         size = sum(packet.size for packet in delivered.packets())
-    assert measured["kbps"] == pytest.approx(min(size / 125 / 1.2, codec.ceiling_kbps))
+    assert measured["kbps"] == pytest.approx(size / 125 / 1.2)
     assert measured["peaq"] == pytest.approx(max(grade_files(source, output)[0].odg / -4, 0))
 
 
@@ -159,7 +159,35 @@ def test_a_plug_in_is_measured_and_kept_in_its_range(source, install):
 
     assert 0.001 < measured(PEAK) < 0.5
     assert measured(replace(PEAK, high=0.001)) == 0.001
-    assert measured(replace(PEAK, compare=lambda a, b: math.nan)) == 1
+
+
+def refuse(reference, degraded):
+    raise AudioError("no model")
+
+
+@pytest.mark.parametrize(
+    ("compare", "cause"),
+    [(lambda a, b: math.nan, "NaN"), (lambda a, b: 1 / 0, "ZeroDivision"), (refuse, "no model")],
+)
+def test_a_failing_criterion_is_a_fault_and_no_score(source, install, compare, cause):
+    install("peak", replace(PEAK, compare=compare))
+    with pytest.raises(CriterionError, match=f"'peak'.*{cause}") as caught:
+        measure_clip(source, 0, [OPUS], ["peak"])
+    assert not isinstance(caught.value, InputError)
+
+
+def test_a_cost_is_not_clipped_at_its_ceiling(source, monkeypatch):
+    monkeypatch.setattr(Codec, "ceiling_kbps", 10)
+    monkeypatch.setattr(encode.RoundTrip, "decode_time", 7.0)
+    found = measure_clip(source, 0, [OPUS], ["decode_time"])[OPUS.name]
+    assert found["kbps"] > 50 and found["decode_time"] == 7
+
+
+def test_clicks_stay_under_the_ceilings(shared):
+    codecs = parse_codecs("opus:64k,opus:128k,mp3:v5,mp3:abr128k,mp3:128k,aac:128k")
+    found = measure_clip(shared / "awkward/clicks.flac", 0, codecs, [])
+    assert found["opus:128k"]["kbps"] > 200
+    assert [each.name for each in codecs if found[each.name]["kbps"] > each.ceiling_kbps] == []
 
 
 def test_a_plug_in_that_cannot_run_is_refused_only_when_used(install):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mutagen.apev2 import APEv2
 
-from stream.audio.decode import Recording, graded_form, read_clip
+from stream.audio.decode import AudioFile, graded_form, read_clip
 from stream.audio.model import NO_CAPS, AudioError, Caps, SourceInfo
 from stream.audio.pcm import write_pcm
 from stream.audio.source import identity, open_source, probe
@@ -41,7 +41,7 @@ def copy(made, name, folder, change=lambda data: data):
 
 
 def whole(path, caps=NO_CAPS):
-    recording = Recording(path, caps)
+    recording = AudioFile(path, caps)
     return np.concatenate(list(recording.blocks(graded_form(recording.form, caps))), axis=1)
 
 

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ def test_a_shared_pair_gets_its_reference_grade(cli, shared):
         row = next(csv.DictReader(file))
     paths = (shared / "peaq" / row[name] for name in ("reference", "degraded"))
     found = cli("measure", *paths, "--json").json
-    assert list(found) == ["odg", "di", "movs"]
+    assert list(found) == ["odg", "di", "movs", "quality"]
     assert len(found["movs"]) == 11
     assert found["odg"] == pytest.approx(float(row["ODG"]), abs=0.01)
 
@@ -24,8 +25,15 @@ def test_formats_rates_and_channels_may_differ(cli, tmp_path):
     source = write(tmp_path / "x.flac", 1.5)
     output, _ = convert(source, parse_codec("mp3:320k"), Caps(rate=32_000, channels=1))
     done = cli("measure", source, output)
-    assert -1.5 < float(done.stdout.split()[1].rstrip(":")) < 0.3
+    assert 4 < float(done.stdout.split()[1]) <= 5
+    assert "the original" in done.stdout.splitlines()[0]
     assert "x.flac was mixed down to mono" in done.stderr
+
+
+def test_peaq_without_its_compiler_is_a_clear_error(cli, tmp_path):
+    source = write(tmp_path / "x.flac", 1)
+    done = cli("measure", source, source, status=2, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert "unset NUMBA_DISABLE_JIT" in done.stderr
 
 
 def test_different_lengths_are_refused(cli, tmp_path):
