@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from strategies import CRITERIA, Criterion, InputError, Problem
+from strategies import Criterion, InputError, Problem
 from strategies.criteria import Floats
 from strategies.problem import MAX_CODECS
+from strategies.quality import problem_arguments
 from stream.audio.codecs import PRESETS, Codec, parse_codec
+from stream.audio.plugins import known_criteria
 from stream.table import Table, read_table
 
 _LAYOUTS = (("clip", "codec"), ("SAMPLE_INDEX", "FUNCTION_NAME"))
@@ -42,6 +44,7 @@ class Question:
     epsilon: float | None = None
     slack: float | None = None
     delta: float | None = None
+    quality: str | float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +64,29 @@ class Trace:
     def problem(self, asked: Question) -> Problem:
         """The problem that `asked` states, over this trace's codecs and criteria."""
         own = self.question
-        if asked.minimize is None:
-            minimize, require = own.minimize or self._usual_loss(), asked.require or own.require
+        unknown = {n: Criterion(n) for n, values in self.columns.items() if _is_own(n, values)}
+        nominal = {name: s.nominal_kbps for name in self.codecs if (s := _setting(name))}
+        graded = "quality" in self.columns.keys() - unknown and len(nominal) == len(self.codecs)
+        stated = asked.minimize, asked.require, asked.epsilon, asked.slack
+        if asked.quality is not None or (graded and own == Question()):
+            arguments = problem_arguments(asked.quality, *stated)
         else:
-            minimize, require = asked.minimize, asked.require
-        unknown = {name: Criterion(name) for name in self.columns if name not in CRITERIA}
+            arguments = {
+                "minimize": asked.minimize,
+                "require": asked.require,
+                "epsilon": own.epsilon if asked.epsilon is None else asked.epsilon,
+                "slack": own.slack if asked.slack is None else asked.slack,
+            }
+        if arguments["minimize"] is None:
+            arguments["minimize"] = own.minimize or self._usual_loss()
+            arguments["require"] = asked.require or own.require
         problem = Problem.parse(
             self.codecs,
-            minimize,
-            require,
-            epsilon=own.epsilon if asked.epsilon is None else asked.epsilon,
-            slack=own.slack if asked.slack is None else asked.slack,
+            **arguments,
+            nominal=nominal,
             delta=0.05 if asked.delta is None else asked.delta,
             ceilings=self._ceilings(),
-            criteria=CRITERIA | unknown,
+            criteria=known_criteria() | unknown,
         )
         if missing := [name for name in problem.inputs if name not in self.columns]:
             raise InputError(
@@ -91,7 +103,7 @@ class Trace:
         """
         if all(settings := [_setting(name) for name in self.codecs]):
             return int(np.argmax([setting.rank for setting in settings if setting]))
-        for name, sign in (("peaq", -1), ("kbps", 1), ("size", 1)):
+        for name, sign in (("peaq", -1), ("quality", 1), ("kbps", 1), ("size", 1)):
             if name in self.columns:
                 return int(np.argmax(sign * self.columns[name].mean(axis=0)))
         return 0
@@ -136,6 +148,9 @@ def read_trace(path: Path | str, codecs: str | None = None) -> Trace:
     measured = dict(zip(columns, grid, strict=True))
     if (odg := measured.pop("odg", None)) is not None:
         measured.setdefault("peaq", np.maximum(odg / -4, 0))
+    grades = measured.get("quality")
+    if grades is not None and grades.min() < 1 < grades.max():
+        raise InputError(f"{path}: quality runs from 1 to 5, but one value is {grades.min():g}")
     return Trace(
         name=Path(path).name,
         clips=[name for name, whole in zip(rows.clips, complete, strict=True) if whole],
@@ -208,7 +223,7 @@ def _criterion_columns(table: Table, line: int, cells: list[str]) -> dict[str, i
         name = _THESIS_COLUMNS.get(heading) if table.layout else heading
         if name in columns:
             raise InputError(f"{table.path} has two columns named {heading}; remove one")
-        if name in CRITERIA:
+        if name in known_criteria():
             columns[name] = at
         elif name and name not in _LAYOUTS[0]:
             with suppress(InputError):
@@ -221,8 +236,14 @@ def _criterion_columns(table: Table, line: int, cells: list[str]) -> dict[str, i
 
 
 def _range(name: str) -> tuple[float, float]:
-    criterion = CRITERIA.get(name, Criterion(name))
-    return criterion.low, _HIGHEST_ODG if name == "odg" else criterion.high
+    criterion = known_criteria().get(name, Criterion(name))
+    return min(criterion.low, 0), _HIGHEST_ODG if name == "odg" else criterion.high
+
+
+def _is_own(name: str, values: Floats) -> bool:
+    """Whether a column is the trace's own, from 0 to 1. It may share a built-in's name."""
+    shadows = name in ("quality", "nominal", "zimtohrli") and values.min() < 1 and values.max() <= 1
+    return name not in known_criteria() or bool(shadows)
 
 
 def _setting(name: str) -> Codec | None:

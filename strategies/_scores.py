@@ -23,9 +23,10 @@ class Scores:
         self.low: list[list[float]] = spans[:, 0].T.tolist()
         """The least value of each score, by codec."""
         self.high: list[list[float]] = spans[:, 1].T.tolist()
+        self.loss_known = not problem.loss.weights[~problem.known].any()
         self.margins = [problem.epsilon, *(limit.slack for limit in problem.constraints)]
         """What a certificate forgives in each score."""
-        self.ties: list[float] = (_ROUNDING * np.abs(spans).max(axis=(1, 2))).tolist()
+        self.ties: list[float] = (_ROUNDING * np.abs(spans).max(axis=(1, 2)) + 1e-300).tolist()
         """The difference in each score that is only rounding."""
 
     def __call__(self, values: list[float]) -> list[float]:

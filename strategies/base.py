@@ -37,7 +37,7 @@ class Strategy(ABC):
 
     A subclass supplies `choose`, and sets `leader`, `alive` and `status` as it goes. `pool` is
     the number of clips, or None for an endless stream. A lone candidate with no constraint is
-    certified from the start.
+    certified from the start, and a problem whose criteria are all known is answered at once.
     """
 
     name: ClassVar[str]
@@ -65,6 +65,11 @@ class Strategy(ABC):
         self._request: Request | None = None
         if len(problem.codecs) == 1 and not problem.constraints:
             self.leader, self.status = 0, "certified"
+        elif not problem.inputs:
+            self.alive = [all(c(row) <= 1e-9 for c in problem.constraints) for row in problem.low]
+            losses = np.where(self.alive, problem.loss(problem.low), np.inf)
+            self.leader = int(losses.argmin()) if any(self.alive) else None
+            self.status = "infeasible" if self.leader is None else "certified"
 
     @abstractmethod
     def choose(self) -> Request | None:
@@ -104,8 +109,9 @@ class Strategy(ABC):
 
     @property
     def means(self) -> Floats:
-        """The sample mean of each criterion, by codec: 0 where nothing was measured."""
-        return self.sums / np.maximum(self.counts, 1)[:, None]
+        """The sample mean of each criterion, by codec: 0 where nothing is measured or known."""
+        means = self.sums / np.maximum(self.counts, 1)[:, None]
+        return np.where(self.problem.known, self.problem.low, means)
 
     def ask(self) -> Request | None:
         """What to measure, or None at the end. It stays the same until `tell` answers it."""
@@ -186,7 +192,7 @@ class Strategy(ABC):
 
         def interval(codec: int, mean: float, lower: float, upper: float) -> Interval:
             if not self.counts[codec]:
-                return Interval(None, lower, upper)
+                return Interval(lower if lower == upper else None, lower, upper)
             return Interval(mean, min(lower, mean), max(upper, mean))
 
         return tuple(

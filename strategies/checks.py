@@ -24,6 +24,7 @@ _CODECS = ("small", "medium", "large")
 _PLAIN = Problem.parse(_CODECS, "size", epsilon=0.2)
 _LIMITED = Problem.parse(_CODECS, "size", ["odg >= -2"], epsilon=0.2, slack=0.4)
 _HOPELESS = Problem.parse(_CODECS, "size", ["peaq + size <= 0.05"], epsilon=0.2)
+_NOMINAL = {"small": 32, "medium": 64, "large": 64}
 
 
 class ConformanceError(AssertionError):
@@ -155,6 +156,20 @@ def check_answers(kind: type[Strategy]) -> None:
     _require(strategy.status != "certified", "it certified a codec, where none is feasible")
 
 
+def check_known_loss(kind: type[Strategy]) -> None:
+    """A loss that is known beforehand is no obstacle, even where two codecs tie in it."""
+    problem = Problem.parse(_CODECS, "nominal", ["odg >= -2"], epsilon=0, nominal=_NOMINAL)
+    _outcome(strategy := kind(problem, 3000, 0), _table(problem, 3000))
+    verdict = strategy.verdict()
+    _require(verdict.codec in _CODECS[1:], f"it chose {verdict.codec}, which is not feasible")
+    for standing in verdict.codecs:
+        shown, known = standing.criteria["nominal"], _NOMINAL[standing.codec]
+        _require(shown.low == shown.high == known, f"it gives {shown} for a known {known}")
+    strategy = kind(Problem.parse(_CODECS, "nominal", nominal=_NOMINAL), 80, 0)
+    answer = strategy.ask(), strategy.status, strategy.leader
+    _require(answer == (None, "certified", 0), "it did not answer a known problem at once")
+
+
 def check_guarantee(kind: type[Strategy]) -> None:
     """A claimed guarantee survives a trap: a codec that looks best until its rare ruined clips.
 
@@ -203,6 +218,7 @@ CHECKS: tuple[Callable[[type[Strategy]], None], ...] = (
     check_silence,
     check_refusal,
     check_answers,
+    check_known_loss,
     check_guarantee,
     check_late_feedback,
 )

@@ -74,6 +74,9 @@ class Share(Criterion):
         return np.asarray(holds, dtype=np.float64)
 
 
+NOMINAL = Criterion("nominal", 0.0, 4000.0)
+"""A setting's nominal kbit/s. It is never measured: `Problem.parse` is told each codec's."""
+
 CRITERIA: dict[str, Criterion] = {
     criterion.name: criterion
     for criterion in (
@@ -85,6 +88,7 @@ CRITERIA: dict[str, Criterion] = {
         Criterion("size"),
         # Its real upper end is each codec's own ceiling: see `Problem.parse`.
         Criterion("kbps", 0.0, 4000.0),
+        NOMINAL,
         Criterion("encode_time"),
         Criterion("decode_time"),
         Criterion("rating", higher_is_better=True),

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from strategies.criteria import CRITERIA, Criterion, Floats
+from strategies.criteria import CRITERIA, NOMINAL, Criterion, Floats
 from strategies.errors import InputError
 from strategies.expression import Linear, parse_constraint, parse_loss
 
@@ -74,19 +74,24 @@ class Problem:
         *,
         epsilon: float | None = None,
         delta: float = 0.05,
-        slack: float | None = None,
+        slack: float | Mapping[str, float] | None = None,
         ceilings: Mapping[str, float] | None = None,
+        nominal: Mapping[str, float] | None = None,
         criteria: Mapping[str, Criterion] = CRITERIA,
     ) -> "Problem":
         """Read a problem from text.
 
         The default is the least `kbps` with `odg >= -1`; a loss given alone has no constraint.
         `epsilon` defaults to 8 per unit of `kbps` in the loss, or to 0.1 where that is more.
-        `ceilings` holds each codec's greatest `kbps`, and `criteria` the names that may be used.
+        `slack` is for every constraint, or for those that it maps by their text. `ceilings` holds
+        each codec's greatest `kbps`, `nominal` its nominal kbit/s, and `criteria` the names that
+        may be used.
         """
-        _check_arguments(codecs, require, epsilon, delta, slack)
         if minimize is None:
             minimize, require = "kbps", require or ["odg >= -1"]
+        if not isinstance(slack, Mapping):
+            slack = {} if slack is None else dict.fromkeys(require or [""], slack)
+        _check_arguments(codecs, require, epsilon, delta, slack)
         loss = parse_loss(minimize, criteria)
         limits = [parse_constraint(text, criteria) for text in require]
         used = tuple(dict.fromkeys(c for linear in (loss, *limits) for c in linear.weights))
@@ -97,22 +102,28 @@ class Problem:
         def weights(linear: Linear) -> Floats:
             return np.array([linear.weights.get(criterion, 0.0) for criterion in used])
 
-        def top(codec: str, criterion: Criterion) -> float:
+        def span(codec: str, criterion: Criterion) -> tuple[float, float]:
+            if criteria.get(criterion.source) == NOMINAL:
+                if nominal is None or codec not in nominal:
+                    raise InputError(f"the nominal bitrate of {codec!r} is not known; use kbps")
+                value = float(criterion.derive(np.asarray(nominal[codec], dtype=float)))
+                return value, value
             known = (ceilings or {}) if criterion.name == "kbps" else {}
-            return known.get(codec, criterion.high)
+            return criterion.low, known.get(codec, criterion.high)
 
+        spans = np.array([[span(codec, c) for c in used] for codec in codecs], dtype=float)
         return cls(
             codecs=tuple(codecs),
             criteria=used,
-            low=np.array([[c.low for c in used] for _ in codecs], dtype=float),
-            high=np.array([[top(codec, c) for c in used] for codec in codecs], dtype=float),
+            low=spans[..., 0].copy(),
+            high=spans[..., 1].copy(),
             loss=Form(minimize.strip(), weights(loss), loss.constant),
             constraints=tuple(
                 Constraint(
                     text.strip(),
                     weights(limit),
                     limit.constant,
-                    _default_slack(limit) if slack is None else slack,
+                    slack.get(text, _default_slack(limit)),
                 )
                 for text, limit in zip(require, limits, strict=True)
             ),
@@ -121,26 +132,38 @@ class Problem:
         )
 
     @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        """Which of `criteria` need no measuring: each codec's range is a single value."""
+        named = np.array([criterion.source == NOMINAL.name for criterion in self.criteria])
+        return named & np.all(self.low == self.high, axis=0)
+
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The measured criteria that `criteria` are computed from."""
-        return tuple(dict.fromkeys(criterion.source for criterion in self.criteria))
+        pairs = zip(self.criteria, self.known, strict=True)
+        return tuple(dict.fromkeys(criterion.source for criterion, known in pairs if not known))
 
     def values(
         self, measured: Mapping[str, ArrayLike], codecs: Sequence[int] | None = None
     ) -> Floats:
         """Turn measured `inputs` into `criteria`, along a new last axis, clipped to their ranges.
 
-        The last axis of each input runs over `codecs`, by default all of them.
+        The last axis of each input runs over `codecs`, by default all of them. What is `known` is
+        filled in; with no `inputs`, any entry of `measured` gives the shape.
         """
-        columns = [c.derive(np.asarray(measured[c.source], dtype=float)) for c in self.criteria]
+        shape = np.shape(next((measured[name] for name in (*self.inputs, *measured)), 0.0))
+        columns = [
+            np.zeros(shape) if known else c.derive(np.asarray(measured[c.source], dtype=float))
+            for c, known in zip(self.criteria, self.known.tolist(), strict=True)
+        ]
         rows = slice(None) if codecs is None else list(codecs)
         return np.clip(np.stack(columns, axis=-1), self.low[rows], self.high[rows])
 
 
 def _default_slack(limit: Linear) -> float:
-    """0.1 ODG, or a tenth of the bound's distance from the best value."""
+    """0.1 of a grade, or a tenth of the bound's distance from the best value."""
     (first, weight), *others = limit.weights.items()
-    if first.name == "odg" and not others:
+    if first.name in ("odg", "quality") and not others:
         return 0.1 * abs(weight)
     at_best = limit.constant + sum(w * c.best for c, w in limit.weights.items())
     return round(abs(at_best) / 10, 12)
@@ -151,7 +174,7 @@ def _check_arguments(
     require: Sequence[str],
     epsilon: float | None,
     delta: float,
-    slack: float | None,
+    slack: Mapping[str, float],
 ) -> None:
     if not 1 <= len(codecs) <= MAX_CODECS:
         raise InputError(f"a problem needs 1 to {MAX_CODECS} codecs, not {len(codecs)}")
@@ -161,6 +184,6 @@ def _check_arguments(
         raise InputError(f"{len(require)} constraints were given; the limit is {MAX_CONSTRAINTS}")
     if not 0 < delta < 1:
         raise InputError(f"delta is a probability between 0 and 1, such as 0.05, not {delta:g}")
-    for name, value in (("epsilon", epsilon), ("slack", slack)):
+    for name, value in (("epsilon", epsilon), *(("slack", each) for each in slack.values())):
         if value is not None and not 0 <= value < math.inf:
             raise InputError(f"{name} must be a number of at least 0, not {value:g}")

@@ -103,7 +103,7 @@ class PSP(Strategy):
         scale = np.where(flipped, problem.low[codecs], problem.high[codecs]) - best
         batch -= best
         batch /= np.where(scale == 0, 1.0, scale)
-        delta = problem.delta / (self._planned * len(problem.criteria))
+        delta = problem.delta / (self._planned * np.count_nonzero(~problem.known))
         ends = best + scale * np.clip(_BOUNDS[self._bound](batch, delta, self.rng), 0.0, 1.0)
         ends = np.clip(ends, self._low[codecs], self._high[codecs])
         self._low[codecs], self._high[codecs] = ends.min(axis=0), ends.max(axis=0)

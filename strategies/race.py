@@ -46,7 +46,10 @@ class Race(Strategy):
         rows = self._claims.rows
         place = min([len(rows[codec]) for codec in self._needed])
         if place == self.pool:
-            return None
+            # Codecs that were compared on different clips can beat each other in a circle. Their
+            # exact means cannot.
+            self._needed = [codec for codec in self._field() if len(rows[codec]) < place]
+            return self.choose() if self._needed else None
         if place == self.clips:
             self._claims.back(self.leader if self.leader in self._needed else None)
         return self._request_at(place)
@@ -80,7 +83,7 @@ class Race(Strategy):
         self.leader = leader = self._elect()
         if leader is None:
             self.alive = [not out for out in broken]
-            self._needed = [codec for codec, alive in enumerate(self.alive) if alive]
+            self._needed = self._field()
             if not self._needed:
                 self.status = "infeasible"
             return
@@ -92,6 +95,15 @@ class Race(Strategy):
         elif case.meets or self._compared(case):
             self._needed = sorted([leader, *case.within])
 
+    def _field(self) -> list[int]:
+        """The codecs that have broken no constraint: if the loss is known, the least of them."""
+        claims = self._claims
+        field = [codec for codec, out in enumerate(claims.broken) if not out]
+        if not claims.scores.loss_known:
+            return field
+        least = min((claims.scores.low[codec][0] for codec in field), default=0.0)
+        return [codec for codec in field if claims.scores.low[codec][0] == least]
+
     def _compared(self, case: Case) -> bool:
         """Whether the leader is of use on the next clip: not against rivals that can only break."""
         return any(bet.total >= 0 or self._looks_feasible(k) for k, bet in case.within.items())
@@ -100,7 +112,7 @@ class Race(Strategy):
         """The present leader, unless it looks infeasible, or an open rival looks clearly better."""
         leader = self.leader
         if leader is None or not self._looks_feasible(leader):
-            hopefuls = filter(self._looks_feasible, range(len(self.alive)))
+            hopefuls = filter(self._looks_feasible, self._field())
             leader = min(hopefuls, key=self._mean_loss, default=None)
             if leader is None:
                 return None

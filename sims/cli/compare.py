@@ -24,6 +24,7 @@ def compare(
     report: Report = None,
     strategy: Strategies = None,
     codecs: simulation.Codecs = None,
+    quality: options.Quality = None,
     minimize: options.Minimize = None,
     require: options.Require = None,
     epsilon: options.Epsilon = None,
@@ -51,8 +52,8 @@ def compare(
 
     options.check_destination(report, "--report", ".html", ".htm")
     kinds = measuring_strategies(",".join(strategy or ()).lower().replace(",", " ").split())
-    source = load_trace(trace, codecs)
-    problem = source.problem(Question(minimize, require or (), epsilon, slack, delta))
+    source = load_trace(trace, codecs, quality)
+    problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
     experiment = Experiment(source, problem, resample, arrivals, max_measurements, tuning)
     with progress() as show:

@@ -2,13 +2,16 @@
 
 from sims.trace import Trace, read_trace
 from sims.workloads import PREFIX, workload
+from strategies.quality import parse_quality
 from stream.cli.output import warn
 
 
-def load_trace(source: str, codecs: str | None) -> Trace:
+def load_trace(source: str, codecs: str | None, quality: str | None = None) -> Trace:
     """A file or a synthetic workload, with a warning for clips that had to be left out."""
     if source.startswith(PREFIX):
         return workload(source.removeprefix(PREFIX), codecs)
+    if codecs is None and quality is not None:
+        codecs = parse_quality(quality).codecs
     trace = read_trace(source, codecs)
     if trace.left_out:
         total = trace.left_out + len(trace.clips)

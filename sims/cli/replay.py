@@ -9,6 +9,7 @@ def replay(
     trace: simulation.Source,
     strategy: options.StrategyName = None,
     codecs: simulation.Codecs = None,
+    quality: options.Quality = None,
     minimize: options.Minimize = None,
     require: options.Require = None,
     epsilon: options.Epsilon = None,
@@ -38,8 +39,8 @@ def replay(
     from stream.cli.verdicts import print_verdict
 
     (kind,) = measuring_strategies([strategy or "race"]).values()
-    source = load_trace(trace, codecs)
-    problem = source.problem(Question(minimize, require or (), epsilon, slack, delta))
+    source = load_trace(trace, codecs, quality)
+    problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
     experiment = Experiment(source, problem, resample, arrivals, max_measurements, tuning)
     verdicts = []

@@ -82,7 +82,7 @@ def betting_interval(
 
     >>> low, high = betting_interval(np.full((100, 1), 0.25), 0.05)
     >>> low.round(3).tolist(), high.round(3).tolist()
-    ([0.24], [0.28])
+    ([0.24], [0.279])
     """
     weights = np.ones(len(values)) if counted is None else counted.astype(float)
     columns = values.reshape(len(values), math.prod(values.shape[1:])).T

@@ -45,6 +45,6 @@ def rademacher_radius(average: Floats | float, count: int, delta: float) -> Floa
     """A two-sided radius for all codecs at once: 2·average + 3·√(ln(2/δ) / 2m).
 
     >>> round(float(rademacher_radius(0.0, 100, 0.05 / (7 * 5))), 5)
-    0.57095
+    0.57096
     """
     return 2 * np.asarray(average) + 3 * math.sqrt(math.log(2 / delta) / (2 * count))

@@ -141,10 +141,10 @@ def decide(
     """
     require_rating(problem)
     evidence = [rated(problem, grid, method, problem.delta)]
-    if known is not None:
-        evidence.append(measured(problem, known[None], exact=True, delta=0))
-    elif problem.inputs != ("rating",):
+    if known is None and problem.inputs != ("rating",):
         raise ValueError("the problem has criteria that are neither rated nor known")
+    exact = problem.low if known is None else known
+    evidence.append(measured(problem, exact[None], exact=True, delta=0))
     decision = Decision(problem, grid, evidence)
     if decision.status == "racing":
         decision.status = "insufficient"

@@ -93,6 +93,16 @@ def check_other_criteria(kind: _Kind) -> None:
         _expect((strategy.verdict().status, strategy.verdict().codec), expected)
 
 
+def check_known_rate(kind: _Kind) -> None:
+    """`nominal` needs no measurement, and two settings may tie in it."""
+    scores = {"poor": 0.05, "good": 0.9, "twin": 0.05, "large": 0.95}
+    nominal = {"poor": 32, "good": 64, "twin": 64, "large": 256}
+    problem = Problem.parse(list(scores), "nominal", ["rating >= 0.5"], epsilon=0, nominal=nominal)
+    verdict = _told(kind, _fresh(scores, _PLENTY), problem).verdict()
+    _expect((verdict.status, verdict.codec), ("certified", "good"))
+    json.dumps(verdict.as_dict(), allow_nan=False)
+
+
 def check_repeated_looks(kind: _Kind) -> None:
     """Tastes differ, and the verdict is read after every listener.
 
@@ -123,6 +133,7 @@ RATING_CHECKS: tuple[Callable[[_Kind], None], ...] = (
     check_unknown_codec,
     check_dependence,
     check_other_criteria,
+    check_known_rate,
     check_repeated_looks,
 )
 

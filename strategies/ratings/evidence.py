@@ -47,7 +47,7 @@ class _Tested(Evidence):
         delta: float,
     ) -> None:
         low, high = problem.low[:, columns], problem.high[:, columns]
-        super().__init__(columns, _means(samples), low, high)
+        super().__init__(columns, np.where(low == high, low, _means(samples)), low, high)
         self._samples, self._method, self._delta = samples, method, delta
         # A wrong answer needs one of few bounds to fail: a rival's against the true best, a
         # codec's on a constraint that it breaks, or the true best's on one that it meets.
@@ -122,7 +122,7 @@ def _intervals(
     scaled = [
         cells.holding(column)
         for k, cells in enumerate(samples)
-        for column in ((cells.values - low[k]) / width[k]).T
+        for column in ((cells.values - low[k]) / np.where(width[k] > 0, width[k], 1.0)).T
     ]
     lower, upper = method.intervals(scaled, delta).T.reshape(2, *width.shape)
     return low + width * lower, low + width * upper

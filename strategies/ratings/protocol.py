@@ -9,6 +9,7 @@ import numpy as np
 
 from strategies.criteria import Floats
 from strategies.errors import InputError
+from strategies.lifecycle import race_delta
 from strategies.problem import Problem
 from strategies.ratings.analysis import Decision, require_rating
 from strategies.ratings.evidence import Evidence, measured, rated_columns
@@ -77,7 +78,7 @@ class RatingStrategy(ABC):
 
         The shares sum to 1, and fall slowly: the first looks are too small to settle anything.
         """
-        return self._delta * 15 / ((look + 15) * (look + 16))
+        return race_delta(self._delta, look)
 
     def tell(self, rating: Rating) -> None:
         """Take in the next rating. Repeats of a listener, item and codec are averaged."""

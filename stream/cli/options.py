@@ -15,17 +15,31 @@ Codecs = Annotated[
     str | None,
     _problem("A preset (music, speech, mp3, thesis) or a list such as opus:96k,mp3:v2,aac:128k."),
 ]
-Minimize = Annotated[str | None, _problem("The loss, such as 'peaq + 2*size'. Default: kbps.")]
+Quality = Annotated[
+    str | None,
+    _problem(
+        "How good it must sound: transparent (4.8), high (4.5, the default), phone (4.0), speech, "
+        "or a number from 1 to 5. The smallest such setting wins.",
+        metavar="Q",
+    ),
+]
+Minimize = Annotated[
+    str | None, _problem("In place of --quality: a loss, such as kbps or 'peaq + 2*size'.")
+]
 Require = Annotated[
     list[str] | None,
-    _problem("A constraint on a mean; repeatable. With no --minimize, default: 'odg >= -1'."),
+    _problem(
+        "A constraint on a mean, such as 'odg >= -1'; repeatable. It adds to --quality; with "
+        "neither that nor --minimize, the least kbps wins."
+    ),
 ]
 Epsilon = Annotated[
-    float | None, _problem("How near the best is near enough. Default: 8 for kbps, else 0.1.")
+    float | None,
+    _problem("How near the best is near enough. Default: 0 for --quality, 8 for kbps, else 0.1."),
 ]
 Delta = Annotated[float | None, _problem("The chance of a wrong certificate. Default: 0.05.")]
 Slack = Annotated[
-    float | None, _problem("How far a certificate may pass a constraint. Default: 0.1 for odg.")
+    float | None, _problem("How far a certificate may pass a constraint. Default: 0.1 of a grade.")
 ]
 Seed = Annotated[int | None, _problem("Fixes every random choice. Default: 0.", min=0)]
 StrategyName = Annotated[

@@ -67,13 +67,12 @@ def test_guesses_end_with_the_pool():
     assert Fixed(REQUESTS[2]).guess(9) == [Request(range(3, 4), (0,)), Request(range(4, 5), (0,))]
 
 
-def test_a_pool_is_raced_again_after_a_tenth_changed_or_when_idle():
-    assert snapshot_due(0, 1, idle=False)
-    assert snapshot_due(100, 1, idle=True)
-    assert not snapshot_due(100, 0, idle=True)
-    for size in range(10, 1000, 10):
-        assert snapshot_due(size, size // 10, idle=False)
-        assert not snapshot_due(size + 1, size // 10, idle=False)
+def test_a_pool_is_raced_again_after_a_tenth_changed():
+    assert snapshot_due(0, 1)
+    assert not snapshot_due(0, 0)
+    for size in (10, 30, 70, 1_000_000):
+        assert snapshot_due(size, size // 10 + 1)
+        assert not snapshot_due(size, size // 10)
 
 
 def test_a_shadow_restarts_when_the_pool_has_doubled():

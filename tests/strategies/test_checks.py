@@ -103,6 +103,11 @@ class Lawless(Uniform):
             self.leader, self.status = 1, "certified"
 
 
+class Vague(Uniform):
+    def intervals(self):
+        return self.problem.low, self.problem.high + 1
+
+
 class Hasty(Race):
     def update(self, request, values, audible):
         super().update(request, values, audible)
@@ -143,6 +148,7 @@ FAULTS = [
     (Forgetful, checks.check_refusal, "closed the request"),
     (Contrary, checks.check_answers, "chose large"),
     (Lawless, checks.check_answers, "none is feasible"),
+    (Vague, checks.check_known_loss, "for a known 32"),
     (Hasty, checks.check_guarantee, "were wrong"),
     (Impatient, checks.check_late_feedback, "one codec alone"),
     (Exhausted, checks.check_late_feedback, "not a codec's index"),
