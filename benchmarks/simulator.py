@@ -8,16 +8,20 @@ import csv
 import math
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.timing import codecrace
 from sims.experiment import Experiment, measuring_strategies
+from sims.lifetime import episodes
 from sims.trace import Question, Trace, read_trace
 from sims.validity import Tally, tally
-from sims.workloads import hard_problems
+from sims.workloads import WORKLOADS, hard_problems, workload
 from strategies.psp import BOUNDS
+from strategies.race import Race
 
 LOSSES = (
     ("peaq + size", 0.1),
@@ -82,6 +86,23 @@ def validity(_: Path) -> Rows:
         yield trace.name.partition(":")[2], "yes" if problem.constraints else "no", *cells
 
 
+def lifetimes(_: Path) -> Rows:
+    """The race over 1,000 daemons' lives. In one of four, clips leave and it restarts twice."""
+    yield "workload", "lives with a false claim", "false claims", "median measurements"
+    for trace in map(workload, WORKLOADS):
+        calm = Experiment(trace, trace.problem(Question()), arrivals=True)
+        ways = calm, calm, calm, replace(calm, removals=0.25, restarts=2)
+        lives = [
+            [(each.wrong, each.cost, not each.replayed) for each in episodes(way, Race, seed)]
+            for seed, way in zip(VALIDITY_SEEDS, cycle(ways))
+        ]
+        wrong = [sum(wrong for wrong, _, new in life if new) for life in lives]
+        races = sum(new for life in lives for *_, new in life)
+        cost = np.median([sum(cost for _, cost, _ in life) for life in lives])
+        cells = f"{np.count_nonzero(wrong)} of {len(lives):,}", f"{sum(wrong)} of {races:,}"
+        yield trace.name.partition(":")[2], *cells, f"{cost:,.0f}"
+
+
 def floor(experiment: Experiment) -> float:
     """The cost to a bettor who knows the best codec, and the best fixed stake against each rival.
 
@@ -115,7 +136,9 @@ def _write_copies(trace: Trace, copies: int, path: Path) -> None:
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (scaling, yardsticks, bounds, validity)}
+    studies = {
+        study.__name__: study for study in (scaling, yardsticks, bounds, validity, lifetimes)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", nargs="*", help=f"{', '.join(studies)}; by default, scaling")
     parser.add_argument("--trace", type=Path, default=Path("../shared/traces/music.csv"))

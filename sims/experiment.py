@@ -28,7 +28,8 @@ class Experiment:
     """By default each run shuffles the trace and draws its clips without replacement.
 
     `resample` draws them with replacement, without end. `arrivals` feeds them in the trace's own
-    order, as a daemon would meet them. `options` go to those strategies that take them.
+    order, as a daemon would meet them; `removals` old clips then leave for each that arrives, and
+    the daemon has `restarts`. `options` go to those strategies that take them.
     """
 
     trace: Trace
@@ -37,10 +38,16 @@ class Experiment:
     arrivals: bool = False
     max_measurements: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    removals: float = 0.0
+    restarts: int = 0
 
     def __post_init__(self) -> None:
         if self.resample and self.arrivals:
             raise InputError("--arrivals keeps the trace's order and --resample does not; use one")
+        if (self.removals or self.restarts) and not self.arrivals:
+            raise InputError("--removals and --restarts belong to a daemon's life; add --arrivals")
+        if not 0 <= self.removals < 1:
+            raise InputError(f"--removals is at least 0 and less than 1, not {self.removals:g}")
 
     @cached_property
     def values(self) -> Floats:

@@ -1,6 +1,6 @@
 """One strategy on one seed: what it concluded, what that cost, and what its jobs lost."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from sims.experiment import Experiment
+from sims.lifetime import Episode, episodes, library
 from sims.regret import Delivery, codec_for_jobs, delivered, play
 from sims.sampling import Sample
-from sims.truth import Truth
 from strategies import Strategy
-from strategies.lifecycle import snapshot_due
 from strategies.verdict import Status
 from stream.workers.processes import core_count, map_in_processes
 
@@ -58,11 +57,18 @@ def _enough(workers: int | None, seeds: range) -> int:
 
 
 def _verdict(experiment: Experiment, kind: type[Strategy], seed: int) -> dict[str, Any]:
-    strategy, run = _run(experiment, kind, experiment.sample(seed), seed)
-    verdict = strategy.verdict().as_dict()
-    verdict |= {"seed": seed, "wrong": experiment.truth.refutes(strategy)}
-    if experiment.arrivals:
-        verdict["lifetime"] = {
+    if not experiment.arrivals:
+        strategy = experiment.identify(kind, experiment.sample(seed), seed)
+        wrong = experiment.truth.refutes(strategy)
+        return strategy.verdict().as_dict() | {"seed": seed, "wrong": wrong}
+    last, run = _lifetime(experiment, kind, seed)
+    return last.strategy.verdict().as_dict() | {
+        "delta": experiment.problem.delta,
+        "race": last.number,
+        "library": len(library(experiment, len(experiment.values))),
+        "seed": seed,
+        "wrong": last.wrong,
+        "lifetime": {
             "races": run.races,
             "claims": run.claims,
             "wrong_claims": run.wrong_claims,
@@ -70,8 +76,8 @@ def _verdict(experiment: Experiment, kind: type[Strategy], seed: int) -> dict[st
             "regret": run.leader.regret,
             "violations": run.leader.violations,
             "switches": run.leader.switches,
-        }
-    return verdict
+        },
+    }
 
 
 def _runs(experiment: Experiment, kinds: Mapping[str, type[Strategy]], seed: int) -> dict[str, Run]:
@@ -79,21 +85,19 @@ def _runs(experiment: Experiment, kinds: Mapping[str, type[Strategy]], seed: int
     clips = np.arange(jobs) if experiment.arrivals else sample.clips(range(jobs))
     return {
         name: replace(
-            _run(experiment, kind, sample, seed)[1], played=play(experiment, kind, clips, seed)
+            _run(experiment, kind, sample, seed), played=play(experiment, kind, clips, seed)
         )
         for name, kind in kinds.items()
     }
 
 
-def _run(
-    experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int
-) -> tuple[Strategy, Run]:
-    return (_lifetime if experiment.arrivals else _race)(experiment, kind, sample, seed)
+def _run(experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int) -> Run:
+    if experiment.arrivals:
+        return _lifetime(experiment, kind, seed)[1]
+    return _race(experiment, kind, sample, seed)
 
 
-def _race(
-    experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int
-) -> tuple[Strategy, Run]:
+def _race(experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int) -> Run:
     """Jobs come in the sample order. Each gets what was known from the clips before it."""
     jobs = len(experiment.values)
     strategy = experiment.start(kind, sample.pool, seed)
@@ -104,7 +108,7 @@ def _race(
             extra_encodes += len(request.places) * len(request.codecs)
             if (codec := codec_for_jobs(experiment, strategy)) != current:
                 codecs[strategy.clips :] = current = codec
-    return strategy, Run(
+    return Run(
         status=strategy.status,
         codec=_leader(strategy),
         measurements=strategy.measurements,
@@ -115,42 +119,26 @@ def _race(
     )
 
 
-def _lifetime(
-    experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int
-) -> tuple[Strategy, Run]:
+def _lifetime(experiment: Experiment, kind: type[Strategy], seed: int) -> tuple[Episode, Run]:
     """Jobs come in the trace's order. Measuring goes first: a job waits for a race it starts."""
-    values = experiment.values
-    order = sample.clips(range(len(values)))
-    codecs = np.full(len(values), experiment.trace.best_quality)
-    measured = np.zeros(values.shape[:2], dtype=bool)
-    races = claims = wrong_claims = 0
-    for pool in _snapshots(len(values)):
-        snapshot = Sample(values, order[order < pool])
-        strategy = experiment.start(kind, pool, seed)
-        for request in snapshot.feed(strategy, experiment.max_measurements):
-            measured[snapshot.clips(request.places)[:, None], request.codecs] = True
-        races += 1
-        claims += _claims(strategy)
-        wrong_claims += Truth(experiment.problem, values[:pool].mean(axis=0)).refutes(strategy)
-        codecs[pool - 1 :] = codec_for_jobs(experiment, strategy)
-    measurements = int(measured.sum())
-    return strategy, Run(
-        status=strategy.status,
-        codec=_leader(strategy),
+    jobs = len(experiment.values)
+    codecs = np.full(jobs, experiment.trace.best_quality)
+    measurements = claims = wrong_claims = 0
+    for episode in episodes(experiment, kind, seed):
+        measurements += episode.cost
+        if not episode.replayed:
+            claims += _claims(episode.strategy)
+            wrong_claims += episode.wrong
+            codecs[episode.members.stop - 1 :] = codec_for_jobs(experiment, episode.strategy)
+    return episode, Run(
+        status=episode.strategy.status,
+        codec=_leader(episode.strategy),
         measurements=measurements,
-        races=races,
+        races=episode.number + 1,
         claims=claims,
         wrong_claims=wrong_claims,
-        leader=delivered(experiment, np.arange(len(values)), codecs, measurements),
+        leader=delivered(experiment, np.arange(jobs), codecs, measurements),
     )
-
-
-def _snapshots(clips: int) -> Iterable[int]:
-    """The sizes at which a growing pool is raced. Intake is idle only after the last clip."""
-    snapshot = 0
-    for pool in range(1, clips + 1):
-        if snapshot_due(snapshot, pool - snapshot, idle=pool == clips):
-            yield (snapshot := pool)
 
 
 def _claims(strategy: Strategy) -> bool:

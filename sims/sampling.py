@@ -24,7 +24,7 @@ class Shuffler:
     """Orders clips as the daemon does, given names such as `album/track.flac@20`."""
 
     def __init__(self, clips: Sequence[str]) -> None:
-        places = [_file_and_number(clip) for clip in clips]
+        places = [file_and_number(clip) for clip in clips]
         if len(set(places)) < len(places):
             # Clips that shared a priority would always be drawn together.
             places = [(clip, 0) for clip in clips]
@@ -38,7 +38,8 @@ class Shuffler:
         return np.argsort(priorities(keys[self._file_of], self._numbers), kind="stable")
 
 
-def _file_and_number(clip: str) -> tuple[str, int]:
+def file_and_number(clip: str) -> tuple[str, int]:
+    """The file that a clip's name gives, and the clip's number there."""
     match = _CLIP.fullmatch(clip)
     return (match[1], math.ceil(float(match[2]) / CLIP_SECONDS)) if match else (clip, 0)
 

@@ -31,6 +31,16 @@ def describe_runs(result: Json) -> str:
     return f"{runs} on the {result['clips']:,} clips of {result['trace']}, {order}"
 
 
+def describe_guard(verdict: Json) -> str:
+    guard = verdict["guard"]
+    settings = ", ".join(f"{files:,} at {name}" for name, files in guard["files"].items())
+    return (
+        f"With {guard['criterion']} >= {guard['floor']:g} on every clip, the files are {settings}. "
+        f"They take {guard['bytes'] / 1e6:,.1f} MB, against {guard['unguarded_bytes'] / 1e6:,.1f} "
+        f"MB with no guard. Files that no setting brings up to it: {len(guard['unmet']):,}."
+    )
+
+
 def identification(result: Json) -> Section:
     """What an answer costs, and how often it is wrong."""
     strategies = result["strategies"]

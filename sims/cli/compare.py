@@ -36,6 +36,8 @@ def compare(
     runs: simulation.Runs = 20,
     resample: simulation.Resample = False,
     arrivals: simulation.Arrivals = False,
+    removals: simulation.Removals = 0.0,
+    restarts: simulation.Restarts = 0,
     max_measurements: simulation.MaxMeasurements = None,
     workers: options.Workers = None,
     json: options.Json = False,
@@ -55,7 +57,9 @@ def compare(
     source = load_trace(trace, codecs, quality)
     problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
-    experiment = Experiment(source, problem, resample, arrivals, max_measurements, tuning)
+    experiment = Experiment(
+        source, problem, resample, arrivals, max_measurements, tuning, removals, restarts
+    )
     with progress() as show:
         show("seeds", 0, runs)
         seeds = range(seed or 0, (seed or 0) + runs)

@@ -34,3 +34,9 @@ Arrivals = Annotated[
 MaxMeasurements = Annotated[
     int | None, _simulation(help="End a race as insufficient at this cost.", min=1)
 ]
+Removals = Annotated[
+    float, _simulation(help="With --arrivals: old clips that leave for each new one, such as 0.5.")
+]
+Restarts = Annotated[
+    int, _simulation(help="With --arrivals: how often the daemon restarts.", min=0, max=10_000)
+]

@@ -15,12 +15,15 @@ def replay(
     epsilon: options.Epsilon = None,
     delta: options.Delta = None,
     slack: options.Slack = None,
+    guard: options.Guard = None,
     seed: options.Seed = None,
     bound: options.Bound = None,
     first_batch: options.FirstBatch = None,
     runs: simulation.Runs = 1,
     resample: simulation.Resample = False,
     arrivals: simulation.Arrivals = False,
+    removals: simulation.Removals = 0.0,
+    restarts: simulation.Restarts = 0,
     max_measurements: simulation.MaxMeasurements = None,
     workers: options.Workers = None,
     json: options.Json = False,
@@ -29,11 +32,13 @@ def replay(
 
     Example: codecrace replay music.csv --strategy psp --minimize "peaq + size" --resample
     """
+    from functools import cache, partial
     from statistics import median
 
     from sims import tables
     from sims.cli.loading import load_trace
     from sims.experiment import Experiment, measuring_strategies
+    from sims.guard import guard_files
     from sims.runs import replay as replay_runs
     from sims.trace import Question
     from stream.cli.verdicts import print_verdict
@@ -42,11 +47,17 @@ def replay(
     source = load_trace(trace, codecs, quality)
     problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
-    experiment = Experiment(source, problem, resample, arrivals, max_measurements, tuning)
+    experiment = Experiment(
+        source, problem, resample, arrivals, max_measurements, tuning, removals, restarts
+    )
+    fallback = problem.codecs[source.best_quality]
+    guarded = None if guard is None else cache(partial(guard_files, source, guard))
     verdicts = []
     with progress() as show:
         show("seeds", 0, runs)
         for verdict in replay_runs(experiment, kind, range(seed or 0, (seed or 0) + runs), workers):
+            if guarded:
+                verdict["guard"] = guarded(verdict["codec"] or fallback)
             verdicts.append(verdict)
             show("seeds", len(verdicts), runs)
     if json:
@@ -62,6 +73,8 @@ def replay(
         cost = median(verdict.get("lifetime", verdict)["measurements"] for verdict in verdicts)
         certified = sum(verdict["status"] == "certified" for verdict in verdicts)
         say(f"{certified:,} of {runs:,} runs certified. The median took {cost:,.0f} measurements.")
+    if guarded:
+        say(tables.describe_guard(verdicts[0]))
     best = experiment.truth.best
     truth = "no codec is feasible" if best is None else f"the best codec is {problem.codecs[best]}"
     wrong = sum(bool(v["lifetime"]["wrong_claims"] if arrivals else v["wrong"]) for v in verdicts)

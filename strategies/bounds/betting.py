@@ -16,6 +16,7 @@ from strategies.criteria import Floats
 STAKES = (0.02, 0.1, 0.3, 0.6, 0.85, 0.99)
 SHARES = (0.02, 0.03, 0.06, 0.08, 0.09, 0.72)
 
+_NUMBERED_STAKES = tuple(enumerate(STAKES))
 _BISECTIONS = 14
 _CELLS_AT_ONCE = 2**14
 
@@ -65,7 +66,9 @@ class Bet:
         self.total += value
         if fair > low:
             gain = (value - fair) / (fair - low)
-            self._purses = [p + p * gain * STAKES[i] for i, p in enumerate(self._purses)]
+            purses = self._purses
+            for i, stake in _NUMBERED_STAKES:
+                purses[i] += purses[i] * gain * stake
         elif value > low:
             self.won = True
         if sum(self._purses) >= 1 or (pool and self.total + low * (pool - self.seen) > 0):

@@ -44,8 +44,9 @@ def test_a_lifetime_judges_each_certificate_on_its_own_snapshot():
     setting = experiment(peaq=[[0, 1]] * 30 + [[1, 0]] * 170, arrivals=True)
     (verdict,) = replay(setting, Race, range(1))
     life = verdict["lifetime"]
-    assert (verdict["pool"], verdict["codec"]) == (200, "b")
-    assert (life["races"], life["claims"], life["wrong_claims"]) == (38, 38, 0)
+    assert (verdict["pool"], verdict["library"], verdict["codec"]) == (186, 200, "b")
+    assert life["races"] == life["claims"] == verdict["race"] + 1
+    assert life["wrong_claims"] == 0
     assert life["switches"] == 1
     assert verdict["measurements"] < life["measurements"] < 400
     # Job 60 ties the two. Until about then a is delivered: 30 gains, then as many losses.

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -165,3 +167,28 @@ def test_guesses_mostly_come_true(shared):
         guessed |= {(places.start, codec) for places, codecs in race.guess(2) for codec in codecs}
         race.tell(table[request.places.start, request.codecs][None])
     assert len(guessed & asked) >= 0.8 * len(guessed | asked)
+
+
+def test_the_awkward_circle_ends_certified(shared):
+    case = json.loads((shared / "awkward/circle.json").read_text())
+    problem = Problem.parse(
+        list(case["kbps"]), "kbps", epsilon=0.1, delta=0.2, ceilings=case["ceilings"]
+    )
+    table = problem.values({"kbps": np.transpose(list(case["kbps"].values()))})
+    drive(race := Race(problem, len(table)), table, np.array(case["audible"], dtype=bool))
+    assert (race.status, race.verdict().codec) == ("certified", "c")
+
+
+def test_a_lead_that_goes_round_in_a_circle_is_settled_by_the_exact_means():
+    """Each codec is made to challenge the last, until all have been measured on every clip."""
+
+    class Dizzy(Race):
+        def _challenger(self, leader):
+            if min(self.spent) == self.pool:
+                return super()._challenger(leader)
+            return (leader + 1) % 3
+
+    problem = Problem.parse(names(3), "peaq", epsilon=0.01)
+    table = problem.values({"peaq": np.tile([0.03, 0.0, 1.0], (30, 1))})
+    drive(race := Dizzy(problem, 30), table)
+    assert (race.status, race.leader) == ("certified", 1)

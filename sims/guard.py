@@ -1,0 +1,43 @@
+"""A floor for every file, on a trace: each gets the smallest setting that all its clips pass."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from sims.sampling import file_and_number
+from sims.trace import Trace
+from strategies import CRITERIA, InputError
+from stream.audio.codecs import parse_codec
+from stream.audio.model import CLIP_SECONDS
+
+
+def guard_files(trace: Trace, floor: float, codec: str) -> dict[str, Any]:
+    """What `--guard floor` would write with the settings of `codec`'s family, as a JSON object.
+
+    A floor from 1 to 5 is on `quality`, and a lower one on `odg`. A file that no setting brings
+    up to it is `unmet`, and gets the largest. `unguarded_bytes` is for `codec` on every file.
+    """
+    criterion = CRITERIA["quality" if floor >= 1 else "odg"]
+    if not criterion.low <= floor <= criterion.high:
+        raise InputError(f"--guard is a quality from 1 to 5, or an ODG from -4 to 0; not {floor:g}")
+    for needed in (criterion.source, "kbps"):
+        if needed not in trace.columns:
+            raise InputError(f"--guard {floor:g} needs a {needed} column, which {trace.name} lacks")
+    settings, family = [parse_codec(name) for name in trace.codecs], parse_codec(codec).family
+    ladder = [k for k in np.argsort([s.rank for s in settings]) if settings[k].family == family]
+    files, file_of = np.unique([file_and_number(c)[0] for c in trace.clips], return_inverse=True)
+    worst = np.full((len(files), len(ladder)), np.inf)
+    np.minimum.at(worst, file_of, criterion.derive(trace.columns[criterion.source][:, ladder]))
+    met = (worst >= floor).any(axis=1)
+    chosen = np.take(ladder, np.where(met, (worst >= floor).argmax(axis=1), -1))
+    sizes = trace.columns["kbps"] * CLIP_SECONDS * 1000 / 8
+    counts = Counter(chosen.tolist())
+    return {
+        "criterion": criterion.name,
+        "floor": floor,
+        "files": {trace.codecs[k]: counts[k] for k in ladder if counts[k]},
+        "unmet": files[~met].tolist(),
+        "bytes": round(sizes[np.arange(len(sizes)), chosen[file_of]].sum()),
+        "unguarded_bytes": round(sizes[:, trace.codecs.index(codec)].sum()),
+    }
