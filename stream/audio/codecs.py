@@ -83,6 +83,13 @@ class Codec:
         return max(usual, 2.0 * self.level + 12) if self.family == "opus" else usual
 
     @property
+    def overhead_bytes_per_second(self) -> float:
+        """About what the container adds to the packets: Ogg's pages, or MP4's table of sizes."""
+        if self.family == "opus":
+            return 27 + 50 * max(0.5 + self.level * 2.5 / 255, 1)
+        return 4 * 45.0 if self.family == "aac" else 0.0
+
+    @property
     def rank(self) -> float:
         """Orders settings by the quality to expect before anything is measured."""
         return self.nominal_kbps * _EFFICIENCY[self.family]

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from stream.audio.layouts import usual_layout
+from stream.audio.layouts import speakers, usual_layout
+from stream.audio.levels import Level, find_level
 from stream.audio.model import CLIP_SECONDS, GRADING_RATE, NO_CAPS, AudioError, Caps
 from stream.audio.pcm import PcmForm, Samples, convert, join, span
 from stream.audio.source import Source, open_source
 
-# Longer than the resampler's filter, so that a clip equals the same span of the whole file.
-_MARGIN_SECONDS = 0.02
+# Longer than the filters on the way, so that a clip equals the same span of the whole file.
+_MARGIN_SECONDS = 0.03
 # Every rate that a codec takes has a whole sample this many times a second.
 _COMMON_INSTANTS = 25
 _KEPT_SECONDS = 60
@@ -41,11 +42,28 @@ class AudioFile:
         self.path, self.caps = path, caps
         with open_source(path) as source:
             self.form, self.seconds = source.form, source.seconds
+            self.emphasised, self._unbounded = bool(source.emphasis), source.unbounded
         if not self.seconds:
             raise AudioError("the file holds no samples")
         self.skipped_packets = 0
         self._keep = keep and self.seconds <= _KEPT_SECONDS
         self._kept: dict[PcmForm, list[Samples]] = {}
+        self._levels: dict[str, Level] = {}
+
+    def level(self, layout: str) -> Level:
+        """The gain for an output in this layout. Surround and float masters are read to find it."""
+        if layout not in self._levels:
+            folded = self.form.channels > 2 and not speakers(self.form.layout) <= speakers(layout)
+            self._levels[layout] = Level()
+            if folded or self._unbounded:
+                with open_source(self.path) as source:
+                    self._levels[layout] = find_level(source.blocks(), self.form, layout, folded)
+        return self._levels[layout]
+
+    def levelled(self, form: PcmForm, layout: str) -> Iterator[Samples]:
+        """The samples at the level of an output in `layout`."""
+        factor = 10 ** (self.level(layout).gain_db / 20)
+        return self.blocks(form) if factor == 1 else (block * factor for block in self.blocks(form))
 
     def blocks(self, form: PcmForm) -> Iterator[Samples]:
         if self._keep and form not in self._kept:

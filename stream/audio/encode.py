@@ -57,19 +57,20 @@ def plan_encoding(asked: Codec, given: PcmForm, caps: Caps) -> Encoding:
     kbps = codec.level
     notes = []
     if caps.rate and caps.rate < min(given.rate, form.rate):
-        notes.append(f"limited to the band of {caps.rate} Hz, from {given.rate} Hz")
+        notes.append(f"band limited: from that of {given.rate} Hz to that of {caps.rate} Hz")
     elif form.rate < given.rate or (form.rate > given.rate and codec.family != "opus"):
-        notes.append(f"resampled from {given.rate} Hz to {form.rate} Hz")
+        notes.append(f"resampled: from {given.rate} Hz to {form.rate} Hz")
     if speakers(form.layout) != speakers(given.layout):
         verb = "downmixed" if form.channels < given.channels else "remapped"
-        notes.append(f"{verb} from {given.layout} to {form.layout}")
+        notes.append(f"{verb}: from {given.layout} to {form.layout}")
     if codec != asked:
-        notes.append(f"used {codec.name}: {form.layout} at {form.rate} Hz cannot take {asked.name}")
+        cause = f"{form.layout} at {form.rate} Hz cannot take {asked.name}"
+        notes.append(f"nearest setting used: {codec.name}, because {cause}")
     # Settings are measured in stereo, so each further pair of speakers gets as much again.
     full_range = min(len(speakers(each.layout) - {"LFE"}) for each in (given, form))
     if full_range > 2:
         kbps = min(kbps * full_range // 2, most_kbps(codec.family, form.rate, form.channels))
-        notes.append(f"{codec.name} is a rate for stereo; {form.layout} was given {kbps} kbit/s")
+        notes.append(f"bitrate raised from the rate for stereo: {kbps} kbit/s for {form.layout}")
     return Encoding(codec, form, kbps, min(given.rate, caps.rate or given.rate), tuple(notes))
 
 
@@ -157,6 +158,9 @@ def _add_encoder(container: OutputContainer, plan: Encoding) -> av.AudioStream:
         options = {"flags": "+qscale", "global_quality": str(_LAMBDA_PER_QUALITY * codec.level)}
     else:
         options = {"b": f"{plan.kbps}k"} | ({"abr": "1"} if codec.mode == "abr" else {})
+    if codec.family == "opus" and plan.form.channels > 2:
+        # Left to choose, FFmpeg puts some layouts' channels in the wrong speakers.
+        options["mapping_family"] = "1"
     stream = container.add_stream(
         codec.encoder,
         plan.form.rate,

@@ -85,7 +85,8 @@ def _naming(path: Path) -> Iterator[None]:
 def grade_output(source: AudioFile, output: Path, floor: float) -> Report:
     """Grade each clip of an output, and the whole of it unless a clip falls below the floor."""
     copy, form = AudioFile(output), graded_form(source.form, source.caps)
-    pairs = side_by_side(map(to_16_bits, source.blocks(form)), map(to_16_bits, copy.blocks(form)))
+    original = source.levelled(form, copy.form.layout)
+    pairs = side_by_side(map(to_16_bits, original), map(to_16_bits, copy.blocks(form)))
     report = Report()
     passing, read_all = True, False
 

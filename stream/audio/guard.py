@@ -13,7 +13,7 @@ from stream.audio.codecs import Codec
 from stream.audio.decode import AudioFile
 from stream.audio.grading import Report, grade_output, score
 from stream.audio.measure import Clip
-from stream.audio.model import NO_CAPS, Caps, Grades, Written
+from stream.audio.model import NO_CAPS, USUAL_STYLE, Caps, Grades, Style, Written
 from stream.audio.tags import read_tags
 from stream.audio.transcode import finish, refuse_overwriting, write_audio
 
@@ -56,6 +56,7 @@ def transcode_guarded(
     ladder: Sequence[Codec],
     floor: float,
     caps: Caps = NO_CAPS,
+    style: Style = USUAL_STYLE,
 ) -> Written:
     """As `transcode`, with the lowest setting of `ladder` that meets `floor`, or else its highest.
 
@@ -82,7 +83,7 @@ def transcode_guarded(
                 rung = _probe(bracket, rung, [Clip(source, at, caps) for at in _hardest(report)])
     finally:
         trial.unlink(missing_ok=True)
-    return _with_grades(finish(target, kept[0]), kept[1], floor)
+    return _with_grades(finish(target, kept[0], style), kept[1], floor)
 
 
 def _hardest(report: Report) -> list[float]:

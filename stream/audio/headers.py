@@ -9,10 +9,13 @@ import av
 from av.container import InputContainer
 
 from stream.audio.model import AudioError
+from stream.audio.window import read_at
 
 # Programs that write WAV to a pipe cannot know its size, and put 0 or about 2 or 4 GiB.
 _UNKNOWN_WAV_SIZES = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF}
 _LONGEST_OGG_PAGE = 65_307
+_ALAC_PACKET = 4096
+_DSF_BITS_AT = 64
 _OGG_HEADER = 27
 _END_OF_STREAM = 4
 
@@ -29,6 +32,9 @@ def origin(stream: av.AudioStream) -> int:
 
 def leeway(container: InputContainer, lossy: bool) -> float:
     """By how many seconds a whole file may fall short of its length. Some keep only a clock."""
+    if container.format.name == "caf":  # FFmpeg counts a short last packet as a whole one.
+        coded = container.streams.audio[0].codec_context
+        return _ALAC_PACKET / coded.sample_rate if coded.name == "alac" else 0.25 * lossy
     return 0.25 if lossy or container.format.name in ("asf", "matroska,webm") else 0.0
 
 
@@ -37,16 +43,22 @@ def declared_length(
 ) -> int | None:
     """The promised number of samples, or None where FFmpeg could only guess from the size."""
     kind, coded = container.format.name, stream.codec_context
-    if kind == "wav" and coded.name.startswith("pcm_") and os.pread(file.fileno(), 4, 0) == b"RIFF":
+    if kind == "wav" and coded.name.startswith("pcm_") and read_at(file, 0, 4) == b"RIFF":
         size = next((size for name, size in _riff_chunks(file) if name == b"data"), 0)
         if size in _UNKNOWN_WAV_SIZES or not coded.bit_rate:
             return None
         return size * 8 * coded.sample_rate // coded.bit_rate
+    if kind == "dsf":  # Eight bits make one decoded sample.
+        return int.from_bytes(read_at(file, _DSF_BITS_AT, 8), "little") // 8
     if kind == "matroska,webm" and container.duration and len(container.streams) == 1:
         return container.duration * coded.sample_rate // av.time_base
     if kind == "ogg" and not _ogg_ends(file):
         raise AudioError("the file is cut short: its Ogg stream has no last page")
-    if kind == "aac" or (kind == "mp3" and not stream.start_time) or not stream.duration:
+    if (
+        kind in ("aac", "ac3", "eac3", "dts", "amr")
+        or (kind == "mp3" and not stream.start_time)
+        or not stream.duration
+    ):
         return None
     length = to_samples(stream.duration, stream)
     if kind == "ogg" and coded.name == "opus":
@@ -57,7 +69,7 @@ def declared_length(
 
 def _riff_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
     position = 12
-    while len(header := os.pread(file.fileno(), 8, position)) == 8:
+    while len(header := read_at(file, position, 8)) == 8:
         name, size = struct.unpack("<4sI", header)
         yield name, size
         position += 8 + size + size % 2

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from strategies import InputError
 
@@ -13,8 +14,22 @@ GRADING_RATE = 48_000
 AUDIO_SUFFIXES = frozenset(
     {".flac", ".wav", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".wv", ".ape", ".tta", ".tak"}
     | {".m4a", ".m4b", ".mka", ".ogg", ".oga", ".opus", ".mp3", ".mp2", ".aac", ".mpc", ".wma"}
+    | {".dsf", ".dff", ".shn", ".au", ".snd", ".rf64", ".bwf", ".wave", ".alac", ".oggflac"}
+    | {".mp4", ".m4r", ".3gp", ".3g2", ".webm", ".weba", ".spx", ".mp1", ".mpga", ".mp+"}
+    | {".ac3", ".eac3", ".dts", ".amr"}
 )
-"""What to look for in a folder, in lower case. A file's content decides how it is read."""
+"""What to look for in a folder, in lower case. A file's content decides how it is read.
+
+Of a video with one of these suffixes, the sound is transcoded. It is never copied.
+"""
+UNSUPPORTED_SUFFIXES = frozenset(
+    {".m4p", ".aa", ".aax", ".aaxc", ".oma", ".aa3", ".ofr", ".ofs", ".la", ".pac", ".ra", ".vqf"}
+    | {".mlp", ".thd", ".dtshd", ".voc", ".gsm", ".mid", ".midi", ".kar", ".mod", ".s3m", ".xm"}
+    | {".it", ".mptm", ".sid", ".spc", ".nsf", ".vgm", ".vgz", ".gbs", ".psf"}
+)
+"""Audio that is counted and named, but not converted: locked, rare, or a score and no recording."""
+MAX_ART_BYTES = 64 << 20
+"""The most that one output's pictures may take."""
 
 
 class AudioError(InputError):
@@ -27,7 +42,7 @@ class CriterionError(RuntimeError):
 
 @dataclass(frozen=True)
 class SourceInfo:
-    """What a file's header declares."""
+    """What a file's header declares. `lossy` is for audio that is worth copying: never a video."""
 
     seconds: float
     rate: int
@@ -44,6 +59,17 @@ class Caps:
 
 
 NO_CAPS = Caps()
+
+
+@dataclass(frozen=True)
+class Style:
+    """How tags are written for a device. A number for `art` is a picture's longest side."""
+
+    id3: Literal["2.4", "2.3"] = "2.4"
+    art: Literal["keep", "none"] | int = "keep"
+
+
+USUAL_STYLE = Style()
 
 
 @dataclass(frozen=True)

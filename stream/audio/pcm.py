@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from strategies import InputError
 from stream.audio.layouts import usual_layout
 from stream.audio.model import GRADING_RATE, AudioError
+from stream.audio.window import Sink
 
 Samples = NDArray[np.float32]
 
@@ -61,13 +62,25 @@ def convert(blocks: Iterable[Samples], given: PcmForm, wanted: PcmForm) -> Itera
     if given == wanted:
         yield from blocks
         return
-    resampler = av.AudioResampler(
-        "fltp", wanted.layout, wanted.rate, options={"rematrix_maxval": "1"}, threads=1
-    )
+    options = {"rematrix_maxval": "1"} | _filter_options(given.rate, wanted.rate)
+    resampler = av.AudioResampler("fltp", wanted.layout, wanted.rate, options=options, threads=1)
     try:
         yield from to_blocks((to_frame(block, given) for block in blocks if block.size), resampler)
     except av.ArgumentError:
         raise AudioError(f"{given.layout} cannot be mixed to {wanted.layout}") from None
+
+
+def _filter_options(given: int, wanted: int) -> dict[str, str]:
+    """A filter that is flat to 92% of the narrower band, and 100 dB down at its edge.
+
+    Going up from the CD's rate, FFmpeg's own short filter will do: its images lie above 22 kHz,
+    where nobody hears and Opus codes nothing.
+    """
+    if wanted == given or wanted > given >= 44_100:
+        return {}
+    # FFmpeg takes the cutoff as a share of the output's band, even where that is the wider.
+    cutoff = 0.96 * min(given / wanted, 1)
+    return {"filter_size": "160", "kaiser_beta": "10", "cutoff": str(cutoff)}
 
 
 def split(samples: Samples) -> Iterator[Samples]:
@@ -125,7 +138,8 @@ def to_16_bits(samples: Samples) -> Samples:
 @contextmanager
 def writing(file: BinaryIO, muxer: str, options: dict[str, str]) -> Iterator[OutputContainer]:
     """A container to write. After a failed write its closing fails too, which would hide why."""
-    container = av.open(file, "w", muxer, container_options=options)
+    sink = Sink(file)
+    container = av.open(cast(BinaryIO, sink), "w", muxer, container_options=options)
     try:
         yield container
     except BaseException:
@@ -133,6 +147,8 @@ def writing(file: BinaryIO, muxer: str, options: dict[str, str]) -> Iterator[Out
             container.close()
         raise
     container.close()
+    if sink.error:
+        raise sink.error
 
 
 def write_pcm(path: Path, samples: Samples, rate: int = GRADING_RATE) -> None:

@@ -2,25 +2,32 @@
 
 import errno
 import hashlib
+import math
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 import numpy as np
 
 from stream.audio import headers
+from stream.audio.cues import Cue, emphasised_whole, read_cues
+from stream.audio.emphasis import de_emphasise
 from stream.audio.layouts import named_layout
 from stream.audio.model import MAX_SECONDS, AudioError, SourceInfo
 from stream.audio.pcm import BLOCK, PcmForm, Samples, span, to_blocks
+from stream.audio.window import Window
 
 # FFmpeg is handed an open file and no protocol, and may use no demuxer that follows references.
-_DEMUXERS = "flac,wav,w64,aiff,caf,wv,ape,tta,tak,mov,matroska,ogg,mp3,aac,mpc,mpc8,asf"
+_DEMUXERS = (
+    "flac,wav,w64,aiff,caf,au,wv,ape,tta,tak,shn,dsf,iff,"
+    "mov,matroska,ogg,mp3,aac,mpc,mpc8,asf,ac3,eac3,dts,amr"
+)
 _ONLY_THIS_FILE = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
 # Tags that are not UTF-8 must not stop a file from opening. PyAV 19, which needs Python 3.12,
 # always escapes them, and refuses the argument.
@@ -33,21 +40,31 @@ _SETTLING_SECONDS = 0.25
 
 
 class Source:
-    """The first audio stream of an open file. Its samples can be read once."""
+    """The first audio stream of an open file. Its samples can be read once.
 
-    def __init__(self, file: BinaryIO, container: av.container.InputContainer) -> None:
+    `file` is `whole_file` less any ID3 tags that its format has no place for.
+    """
+
+    def __init__(
+        self, whole_file: BinaryIO, file: BinaryIO, container: av.container.InputContainer
+    ) -> None:
         if not container.streams.audio:
             raise AudioError("the file has no audio stream")
-        self.file = file
+        self.whole_file, self.file = whole_file, file
+        self.kind = container.format.name.split(",")[0]
+        self.video = not all(map(is_picture, container.streams.video))
         self.container = container
         self.stream = container.streams.audio[0]
         decoder = self.stream.codec_context
         if not (decoder and decoder.format and decoder.channels and decoder.sample_rate in _RATES):
             raise AudioError("the file's audio is damaged, or in a format that cannot be decoded")
         self.form = PcmForm(decoder.sample_rate, named_layout(decoder.layout))
-        self.lossy = not decoder.codec.lossless
+        dsd = decoder.name.startswith(("dsd", "dst"))
+        self.lossy = not (decoder.codec.lossless or dsd)
         self.skipped_packets = 0
         self._floats = decoder.format.name.startswith(("flt", "dbl"))
+        self.unbounded = self._floats and not (self.lossy or dsd)
+        """Whether this is a floating-point master, which can pass full scale by any amount."""
         decoder.thread_count = 1
         if not self.lossy:
             decoder.options = {"err_detect": "crccheck+explode"}
@@ -62,24 +79,41 @@ class Source:
         """The length in samples. Where none is declared, this costs a pass over the packets."""
         length = self.declared
         if length is None:
-            ends = ((packet.pts or 0) + (packet.duration or 0) for packet in self.packets())
-            origin = headers.origin(self.stream)
-            length = headers.to_samples(max(ends, default=origin) - origin, self.stream)
-            self.container.seek(0, stream=self.stream)
+            with read_source(self.whole_file) as twin:
+                length = twin._count_samples()
         if length > MAX_SECONDS * self.form.rate:
             raise AudioError(f"the audio lasts over {MAX_SECONDS // 3600} hours; split the file")
         return length
 
+    def _count_samples(self) -> int:
+        if self.kind == "shn":  # Shorten has no timestamps.
+            return sum(frame.samples for frame in self._frames())
+        ends = ((packet.pts or 0) + (packet.duration or 0) for packet in self.packets())
+        origin = headers.origin(self.stream)
+        return headers.to_samples(max(ends, default=origin) - origin, self.stream)
+
     @property
     def seconds(self) -> float:
         return self.length / self.form.rate
+
+    @cached_property
+    def cues(self) -> list[Cue]:
+        return read_cues(self.file, self.container, lambda: self.seconds)
+
+    @cached_property
+    def emphasis(self) -> list[tuple[float, float]]:
+        """The spans, in seconds, that have a CD's pre-emphasis. `blocks` undoes it."""
+        if emphasised_whole(self.container):
+            return [(0.0, math.inf)]
+        edges = pairwise([0.0, *(cue.start for cue in self.cues[1:]), math.inf])
+        return [edge for edge, cue in zip(edges, self.cues, strict=False) if cue.emphasised]
 
     def packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
         return (packet for packet in self.container.demux(self.stream) if packet.size)
 
     def blocks(self, start: int = 0) -> Iterator[Samples]:
         """The samples from `start` on. If the file ends before it says it does, that is raised."""
-        length = self.length
+        length, emphasis = self.length, self.emphasis
         frames, position = self._frames_from(start)
         resampler = av.AudioResampler("fltp", threads=1)
         # Only MP4 leaves it to the reader to drop the encoder's padding.
@@ -87,23 +121,25 @@ class Source:
         stop = length if padded else MAX_SECONDS * self.form.rate
         reached = start
         blocks = to_blocks(self._gathered(frames), resampler)
+        if emphasis:
+            blocks = de_emphasise(blocks, self.form.rate, position, emphasis)
         for block in span(blocks, start - position, stop - position):
             if self._floats and not np.isfinite(block).all():
                 raise AudioError("the audio holds samples that are not numbers")
             reached += block.shape[1]
             yield block
         if reached < length - headers.leeway(self.container, self.lossy) * self.form.rate:
-            raise AudioError(
-                f"the file is cut short or damaged: {reached / self.form.rate:.2f} s of its "
-                f"{self.seconds:.2f} s could be decoded"
-            )
+            found = f"{reached / self.form.rate:.2f} s of its {self.seconds:.2f} s"
+            if length - reached < self.form.rate / 50:
+                found = f"{reached} of its {length} samples"
+            raise AudioError(f"the file is cut short or damaged: {found} could be decoded")
 
     def _frames_from(self, start: int) -> tuple[Iterator[av.AudioFrame], int]:
         """Frames from at or before a sample, and where the first of them begins."""
         early = start - (int(_SETTLING_SECONDS * self.form.rate) if self.lossy else 0)
         ogg = self.container.format.name == "ogg"
         # After a seek in Ogg FLAC, FFmpeg's timestamps can be a whole frame out.
-        if (early <= 0 and not ogg) or (ogg and not self.lossy):
+        if (early <= 0 and not ogg) or (ogg and not self.lossy) or self.kind == "shn":
             return self._frames(), 0
         origin = headers.origin(self.stream)
         if early > 0:
@@ -150,29 +186,29 @@ class Source:
             yield joined
 
 
+def is_picture(stream: av.stream.Stream) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
+
+
 @contextmanager
 def read_source(file: BinaryIO) -> Iterator[Source]:
     """Read audio from an open file. Faults in its content become `AudioError`."""
+    window, opened = Window(file), False
+    inner = cast(BinaryIO, window)
     try:
-        container = av.open(file, "r", container_options=_ONLY_THIS_FILE, **_RAW_TAGS)
-    except (av.FFmpegError, OSError) as error:
-        _raise_unless_content(error)
-        raise AudioError("the file is not audio in a known format, or is damaged") from None
-    try:
-        with container:
-            yield Source(file, container)
-    except (av.FFmpegError, OSError) as error:
-        _raise_unless_content(error)
-        raise AudioError(f"the file's audio is damaged: {error.strerror}") from None
-
-
-def _raise_unless_content(error: av.FFmpegError | OSError) -> None:
-    # All reading and writing is Python's, so FFmpeg's own errors are about content. So is
-    # EINVAL, from a seek to wherever a damaged header points.
-    if isinstance(error, MemoryError):
+        with av.open(inner, "r", container_options=_ONLY_THIS_FILE, **_RAW_TAGS) as container:
+            opened = True
+            yield Source(file, inner, container)
+    except av.MemoryError:
         raise MemoryError from None
-    if not isinstance(error, av.FFmpegError) and error.errno != errno.EINVAL:
-        raise error
+    except av.FFmpegError as error:
+        # All reading and writing is Python's, so FFmpeg's own errors are about content.
+        if opened:
+            raise AudioError(f"the file's audio is damaged: {error.strerror}") from None
+        raise AudioError("the file is not audio in a known format, or is damaged") from None
+    finally:
+        if window.error:
+            raise window.error from None
 
 
 @contextmanager
@@ -195,7 +231,12 @@ def open_source(path: Path) -> Iterator[Source]:
 def probe(path: Path) -> SourceInfo:
     """What a file holds, without decoding it."""
     with open_source(path) as source:
-        return SourceInfo(source.seconds, source.form.rate, source.form.channels, source.lossy)
+        return SourceInfo(
+            source.seconds,
+            source.form.rate,
+            source.form.channels,
+            source.lossy and not source.video,
+        )
 
 
 def identity(path: Path) -> str:
@@ -203,6 +244,8 @@ def identity(path: Path) -> str:
     with open_source(path) as source:
         decoder = source.stream.codec_context
         digest = hashlib.sha256(f"{decoder.name} {source.form.rate} {source.form.layout}".encode())
+        if source.emphasis:
+            digest.update(str(source.emphasis).encode())
         # FLAC's STREAMINFO ends in an MD5 of the samples, or in zeros.
         md5 = (decoder.extradata or b"")[18:34] if decoder.name == "flac" else b""
         if any(md5):

@@ -8,7 +8,7 @@ from stream.audio.model import Caps
 from stream.audio.plugins import AudioCriterion, known_criteria
 
 # Raise these when a change in our own code moves a measured value.
-_PIPELINE = 1
+_PIPELINE = 2
 _METRICS = {
     "peaq": 1,
     "quality": 1,

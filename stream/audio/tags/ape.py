@@ -1,10 +1,11 @@
-"""APEv2 tags: read from WavPack, Monkey's Audio, TAK and Musepack."""
+"""APEv2 tags: read from WavPack, Monkey's Audio, TAK, Musepack and MP3."""
 
 from typing import Any
 
 from mutagen.apev2 import BINARY
 
-from stream.audio.tags.model import FRONT_COVER, Tags, image_mime
+from stream.audio.pictures import image_mime
+from stream.audio.tags.model import FRONT_COVER, Tags
 
 _PICTURE_KINDS = {"cover art (front)": FRONT_COVER, "cover art (back)": 4}
 

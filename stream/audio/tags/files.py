@@ -1,106 +1,109 @@
 """Chooses the reader for a source's tags, and the writer for an output's."""
 
-import errno
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import av
-import mutagen
 from mutagen.aiff import AIFF
 from mutagen.apev2 import APEv2File
+from mutagen.asf import ASF
+from mutagen.dsdiff import DSDIFF
+from mutagen.dsf import DSF
 from mutagen.flac import FLAC
 from mutagen.id3 import ID3FileType
 from mutagen.mp4 import MP4
-from mutagen.oggflac import OggFLAC
-from mutagen.oggopus import OggOpus
-from mutagen.oggspeex import OggSpeex
-from mutagen.oggvorbis import OggVorbis
 from mutagen.wave import WAVE
 
-from stream.audio.model import AudioError, Chapter
-from stream.audio.source import Source, open_source
-from stream.audio.tags import ape, id3, mp4, vorbis
-from stream.audio.tags.model import Tags, image_mime
+from stream.audio.cues import EMPHASIS_TAGS, without_emphasis
+from stream.audio.model import USUAL_STYLE, AudioError, Chapter, Style
+from stream.audio.pictures import image_mime
+from stream.audio.source import Source, is_picture, open_source
+from stream.audio.tags import ape, asf, id3, mp4, vorbis
+from stream.audio.tags.art import style_pictures
+from stream.audio.tags.model import MARK, Tags
+from stream.audio.tags.native import load_ogg, tag_errors
 
+_Reader = tuple[Callable[[BinaryIO], Any], Callable[[Any, Tags], None]]
+
+_ID3: _Reader = (ID3FileType, id3.read)
+_APE: _Reader = (APEv2File, ape.read)
 # By the name of FFmpeg's demuxer, which has seen the content, whatever the file is called.
-_READERS: dict[str, tuple[Callable[[BinaryIO], Any], Callable[[Any, Tags], None]]] = {
+_READERS: dict[str, _Reader] = {
     "flac": (FLAC, vorbis.read),
-    "ogg": (partial(mutagen.File, options=[OggVorbis, OggOpus, OggFLAC, OggSpeex]), vorbis.read),
+    "ogg": (load_ogg, vorbis.read),
     "wav": (WAVE, id3.read),
     "aiff": (AIFF, id3.read),
+    "dsf": (DSF, id3.read),
+    "iff": (DSDIFF, id3.read),
     "mov": (MP4, mp4.read),
-    **dict.fromkeys(("mp3", "aac"), (ID3FileType, id3.read)),
-    **dict.fromkeys(("wv", "ape", "tak", "tta", "mpc", "mpc8"), (APEv2File, ape.read)),
+    "asf": (ASF, asf.read),
+    **dict.fromkeys(("mp3", "aac", "wv", "ape", "tak", "tta", "mpc", "mpc8"), _APE),
 }
 _WRITERS = {"opus": vorbis.write, "mp3": id3.write, "aac": mp4.write}
-# What WAV and AIFF can hold outside their ID3 chunk.
+# What WAV, AIFF and DFF can hold outside their ID3 chunk.
 _NATIVE = {"TITLE", "ARTIST", "ALBUM", "COMMENT", "COPYRIGHT", "DATE", "GENRE", "TRACKNUMBER"}
 # These describe the source's encoding, and would be false of the output's.
 _TECHNICAL = (
-    *("ENCODER", "ITUNSMPB", "TLEN", "DURATION", "WAVEFORMATEXTENSIBLE_CHANNEL_MASK"),
+    *("ENCODER", "ENCODERSETTINGS", "ENCODER_OPTIONS", "ITUNSMPB", "TLEN", "TFLT", "DURATION"),
     *("MAJOR_BRAND", "MINOR_VERSION", "COMPATIBLE_BRANDS", "HANDLER_NAME", "VENDOR_ID"),
+    *("MP3GAIN_MINMAX", "MP3GAIN_ALBUM_MINMAX", "MP3GAIN_UNDO"),
+    *("WAVEFORMATEXTENSIBLE_CHANNEL_MASK", MARK, *EMPHASIS_TAGS),
 )
 
 
 def read_tags(path: Path) -> Tags:
     """A source's fields, pictures and chapters. Damaged tags cost a note, not the job."""
     with open_source(path) as source:
-        kind = source.container.format.name.split(",")[0]
-        plain = _read_with_ffmpeg(source, kind)
-        length_ms = round(source.seconds * 1000)
-        tags = _read_with_mutagen(source.file, kind)
-    tags.notes += plain.notes
-    if not tags.fields:
-        tags.fields = plain.fields
-    elif kind in ("wav", "aiff"):
-        tags.fields = {k: v for k, v in plain.fields.items() if k in _NATIVE} | tags.fields
+        kind, length_ms = source.kind, round(source.seconds * 1000)
+        plain, cues = _read_with_ffmpeg(source, kind), source.cues
+        tags = _read_with_mutagen(source.file, _READERS[kind]) if kind in _READERS else Tags()
+        # Any format can have ID3 tags around it. They fill the gaps, except where they are at home.
+        around = _read_with_mutagen(source.whole_file, _ID3)
+    if kind in ("mp3", "aac"):
+        tags, around = around, tags
+    if tags.fields:
+        native = _NATIVE if kind in ("wav", "aiff", "iff") else ()
+        plain.fields = {name: values for name, values in plain.fields.items() if name in native}
+    if cues:
+        plain.chapters = [Chapter(round(1000 * cue.start), 0, cue.title) for cue in cues]
+    tags.fill_from(around)
+    tags.fill_from(plain)
     for name in _TECHNICAL:
         tags.fields.pop(name, None)
-    tags.split_counts()
-    tags.pictures = tags.pictures or plain.pictures
-    tags.chapters = _tidy(tags.chapters or plain.chapters, length_ms, tags)
+    # MP4 has one atom for who encoded a file and for what did, and FFmpeg always signs it.
+    if tags.fields.get("ENCODEDBY", [""])[0].startswith("Lavf"):
+        del tags.fields["ENCODEDBY"]
+    if cues and "CUESHEET" in tags.fields:
+        tags.fields["CUESHEET"] = list(map(without_emphasis, tags.fields["CUESHEET"]))
+    tags.tidy_counts()
+    tags.tidy_dates()
+    tags.chapters = _tidy(tags.chapters, length_ms, tags)
     for name, values in tags.fields.items():
         if any("\N{REPLACEMENT CHARACTER}" in value for value in values):
             tags.lose(f"some letters of {name}, which is not in UTF-8")
     return tags
 
 
-def write_tags(file: BinaryIO, family: str, tags: Tags) -> None:
+def write_tags(file: BinaryIO, family: str, tags: Tags, style: Style = USUAL_STYLE) -> None:
     """Replace all the tags of an output, and add to `tags.notes` what it cannot hold."""
+    style_pictures(tags, style)
+    file.seek(0)
+    with tag_errors():
+        _WRITERS[family](file, tags, style)
+
+
+def _read_with_mutagen(file: BinaryIO, reader: _Reader) -> Tags:
+    tags, (load, read) = Tags(), reader
     file.seek(0)
     try:
-        _WRITERS[family](file, tags)
-    except mutagen.MutagenError as error:
-        _raise_if_disk(error)
-        raise AudioError(f"the tags could not be written: {error}") from None
-
-
-def _raise_if_disk(error: Exception) -> None:
-    """mutagen wraps every OSError, and raises some of its own that have no errno."""
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, OSError) and cause.errno and cause.errno != errno.EINVAL:
-            raise cause from None
-        cause = cause.__context__
-
-
-def _read_with_mutagen(file: BinaryIO, kind: str) -> Tags:
-    tags = Tags()
-    if kind not in _READERS:
-        return tags
-    load, read = _READERS[kind]
-    file.seek(0)
-    try:
-        audio = load(file)
-        tags.pictures += getattr(audio, "pictures", [])
-        if audio is not None and audio.tags:
-            read(audio.tags, tags)
-    except Exception as error:  # On a damaged file, mutagen raises more than its own errors.
-        _raise_if_disk(error)
+        with tag_errors():
+            audio = load(file)
+            tags.pictures += getattr(audio, "pictures", [])
+            if audio is not None and audio.tags:
+                read(audio.tags, tags)
+    except AudioError:
         tags.notes.append("the tags could not be read in full; some may be missing")
     tags.use_usual_names()
     return tags
@@ -126,17 +129,13 @@ def _read_with_ffmpeg(source: Source, kind: str) -> Tags:
     streams = source.container.streams
     if len(streams.audio) > 1:
         tags.lose("all audio streams but the first")
-    if not all(map(_is_picture, streams.video)):
+    if source.video:
         tags.lose("video")
-    if kind not in _READERS and any(map(_is_picture, streams)):
+    if kind not in _READERS and any(map(is_picture, streams)):
         # The pictures are the first packets.
-        for packet in takewhile(lambda p: _is_picture(p.stream), source.container.demux()):
+        for packet in takewhile(lambda p: is_picture(p.stream), source.container.demux()):
             tags.add_picture(bytes(packet), image_mime(bytes(packet)))
     return tags
-
-
-def _is_picture(stream: av.stream.Stream) -> bool:
-    return bool(stream.disposition & av.stream.Disposition.attached_pic)
 
 
 def _tidy(chapters: list[Chapter], length_ms: int, tags: Tags) -> list[Chapter]:

@@ -9,13 +9,37 @@ _LOUDER_DB = 5
 _STEPS_PER_DB = 256
 _DECIBELS = re.compile(r"\s*([-+]?\d{1,2}(?:[.,]\d*)?)\s*(?:dB|LU)?\s*", re.IGNORECASE)
 _STEPS = re.compile(r"[-+]?\d{1,5}")
+_PEAK = re.compile(r"REPLAYGAIN_.*_PEAK")
+_SOUND_CHECK = re.compile(r"(?: ?[0-9A-Fa-f]{8}\b){10} ?")
 _PAIRS = [(f"REPLAYGAIN_{scope}_GAIN", f"R128_{scope}_GAIN") for scope in ("TRACK", "ALBUM")]
+
+
+def fit_to_output(tags: Tags, quieter_db: float) -> None:
+    """Make the gains true of an output that is this much quieter. No peak is true of it."""
+    for name in [name for name in tags.fields if _PEAK.fullmatch(name)]:
+        del tags.fields[name]
+        tags.notes.append("ReplayGain peaks were left out, because encoding changes them")
+    if not quieter_db:
+        return
+    to_replay_gain(tags)
+    for name, _ in _PAIRS:
+        if (decibels := _decibels(tags, name)) is not None:
+            tags.fields[name] = [f"{decibels + quieter_db:.2f} dB"]
+    if _SOUND_CHECK.fullmatch(check := tags.fields.get("ITUNNORM", [""])[0]):
+        # The first four numbers are the audio's power.
+        numbers = [int(word, 16) for word in check.split()]
+        numbers[:4] = [round(power / 10 ** (quieter_db / 10)) for power in numbers[:4]]
+        tags.fields["ITUNNORM"] = ["".join(f" {number:08X}" for number in numbers)]
+
+
+def _decibels(tags: Tags, name: str) -> float | None:
+    match = _DECIBELS.fullmatch(tags.fields.get(name, [""])[0])
+    return float(match[1].replace(",", ".")) if match else None
 
 
 def to_r128(tags: Tags) -> None:
     for replay_gain, r128 in _PAIRS:
-        if match := _DECIBELS.fullmatch(tags.fields.get(replay_gain, [""])[0]):
-            decibels = float(match[1].replace(",", "."))
+        if (decibels := _decibels(tags, replay_gain)) is not None:
             tags.fields[r128] = [str(round((decibels - _LOUDER_DB) * _STEPS_PER_DB))]
             del tags.fields[replay_gain]
     if others := [name for name in tags.fields if name.startswith("REPLAYGAIN_")]:

@@ -1,45 +1,20 @@
-"""Tags in a form that belongs to no container. Fields go by their Vorbis comment names."""
+"""Tags in a form that belongs to no container. Fields go by their names in `table`."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mutagen.flac import Picture
 
 from stream.audio.model import Chapter
+from stream.audio.tags.dates import iso_date
+from stream.audio.tags.table import SYNONYMS, TOTALS
 
 FRONT_COVER = 3
+MARK = "CODECRACE"
+"""The custom tag in which an output describes itself."""
 
-COUNTS = {
-    "TRACKNUMBER": ("TRACKTOTAL", "TOTALTRACKS"),
-    "DISCNUMBER": ("DISCTOTAL", "TOTALDISCS"),
-}
-"""Numbers that ID3 and MP4 keep in one field with their totals, and the totals' spellings."""
-
-FREE_NAMES = {
-    "MUSICBRAINZ_ALBUMID": "MusicBrainz Album Id",
-    "MUSICBRAINZ_ARTISTID": "MusicBrainz Artist Id",
-    "MUSICBRAINZ_ALBUMARTISTID": "MusicBrainz Album Artist Id",
-    "MUSICBRAINZ_RELEASEGROUPID": "MusicBrainz Release Group Id",
-    "MUSICBRAINZ_RELEASETRACKID": "MusicBrainz Release Track Id",
-    "MUSICBRAINZ_TRACKID": "MusicBrainz Track Id",
-    "MUSICBRAINZ_WORKID": "MusicBrainz Work Id",
-    "MUSICBRAINZ_DISCID": "MusicBrainz Disc Id",
-    "RELEASECOUNTRY": "MusicBrainz Album Release Country",
-    "RELEASESTATUS": "MusicBrainz Album Status",
-    "RELEASETYPE": "MusicBrainz Album Type",
-    "ACOUSTID_ID": "Acoustid Id",
-    "ACOUSTID_FINGERPRINT": "Acoustid Fingerprint",
-}
-"""Custom fields that taggers look for under another name in ID3 and MP4."""
-
-_SYNONYMS = {name.upper(): key for key, name in FREE_NAMES.items()} | {
-    "ALBUM ARTIST": "ALBUMARTIST",
-    "ALBUM_ARTIST": "ALBUMARTIST",
-    "TRACK": "TRACKNUMBER",
-    "DISC": "DISCNUMBER",
-    "YEAR": "DATE",
-    "UNSYNCEDLYRICS": "LYRICS",
-}
+_COUNT = re.compile(r"\s*(\d{1,5})\s*(?:(?:/|of)\s*(\d{0,5})\s*)?", re.ASCII)
 
 
 @dataclass
@@ -63,28 +38,50 @@ class Tags:
     def lose(self, what: str) -> None:
         self.notes.append(f"not carried over: {what}")
 
-    def use_usual_names(self) -> None:
-        """Rename each field known by another name, unless that would merge two fields."""
-        for name, usual in _SYNONYMS.items():
-            if name in self.fields and usual not in self.fields:
-                self.fields[usual] = self.fields.pop(name)
+    def fill_from(self, other: "Tags") -> None:
+        """Take what is missing here from another of the same file's tags."""
+        self.fields |= {name: v for name, v in other.fields.items() if name not in self.fields}
+        self.pictures = self.pictures or other.pictures
+        self.chapters = self.chapters or other.chapters
+        self.notes += other.notes
 
-    def split_counts(self) -> None:
-        """Turn "3/12" into a number and a total."""
-        for name, totals in COUNTS.items():
-            if len(self.fields.get(name, ())) == 1:
-                number, _, total = self.fields[name][0].partition("/")
-                if number.isdecimal() and total.isdecimal():
-                    self.fields[name] = [number]
-                    self.fields.setdefault(totals[0], [total])
+    def rename(self, name: str, usual: str) -> None:
+        """Give a field its usual name, unless another field has that name and other values."""
+        if name in self.fields and self.fields.get(usual) in (None, self.fields[name]):
+            self.fields[usual] = self.fields.pop(name)
+
+    def use_usual_names(self) -> None:
+        for name, usual in SYNONYMS.items():
+            self.rename(name, usual)
+
+    def tidy_counts(self) -> None:
+        """Turn "3/12" into a number and a total, and leave one value of each."""
+        for name, total in TOTALS.items():
+            for key in (name, total):
+                counts = list(map(_COUNT.fullmatch, self.fields.get(key, ())))
+                if counts and all(counts):
+                    numbers, totals = zip(*(c.groups() for c in counts if c), strict=True)
+                    self.fields[key] = [numbers[0]]
+                    self.add(total, filter(None, totals))
+                    if len(set(map(int, numbers))) > 1:
+                        self.lose(f"all values of {key} but the first")
+
+    def tidy_dates(self) -> None:
+        """Write each date as players read it. One that said more is also kept as it was."""
+        for name in ("DATE", "ORIGINALDATE", "RELEASEDATE"):
+            if given := self.fields.get(name):
+                dates, whole = zip(*map(iso_date, given), strict=True)
+                self.fields[name] = list(dict.fromkeys(dates))
+                if not all(whole):
+                    self.fields[f"{name}_AS_TAGGED"] = given
 
 
 def take_count(fields: dict[str, list[str]], name: str) -> tuple[str, str] | None:
     """Remove and return a plain number and its total, which may be empty."""
     if not is_one_number(fields.get(name, [])):
         return None
-    total = next((key for key in COUNTS[name] if is_one_number(fields.get(key, []))), None)
-    return fields.pop(name)[0], fields.pop(total)[0] if total else ""
+    counted = is_one_number(fields.get(TOTALS[name], []))
+    return fields.pop(name)[0], fields.pop(TOTALS[name])[0] if counted else ""
 
 
 def is_one_number(values: list[str]) -> bool:
@@ -92,9 +89,3 @@ def is_one_number(values: list[str]) -> bool:
     return (
         len(values) == 1 and len(values[0]) < 6 and values[0].isdecimal() and int(*values) < 2**15
     )
-
-
-def image_mime(data: bytes) -> str:
-    """For containers that do not say. Players go by the same signatures."""
-    signatures = {b"\x89PNG": "png", b"GIF8": "gif", b"BM": "bmp", b"RIFF": "webp"}
-    return "image/" + next((kind for s, kind in signatures.items() if data.startswith(s)), "jpeg")

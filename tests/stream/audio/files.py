@@ -7,7 +7,7 @@ import numpy as np
 from mutagen.flac import FLAC, Picture
 
 from stream.audio.codecs import parse_codec
-from stream.audio.model import NO_CAPS
+from stream.audio.model import NO_CAPS, USUAL_STYLE
 from stream.audio.pcm import write_pcm
 from stream.audio.transcode import transcode
 
@@ -45,10 +45,10 @@ def add_picture(path, data=PNG, kind=3, mime="image/png"):
     flac.save()
 
 
-def convert(source, codec, caps=NO_CAPS):
+def convert(source, codec, caps=NO_CAPS, style=USUAL_STYLE):
     """The output's path, and what `transcode` said of it."""
     target = source.with_name(f"out{codec.extension}.part")
-    written = transcode(source, target, codec, caps)
+    written = transcode(source, target, codec, caps, style)
     return target.replace(target.with_suffix("")), written
 
 
@@ -66,6 +66,10 @@ class Tools:
     def recode(self, source, name, *options):
         self.ffmpeg("-i", source, *options, source.with_name(name))
         return source.with_name(name)
+
+    def picture(self, path, size="64x48", *options):
+        self.ffmpeg("-f", "lavfi", "-i", f"testsrc=s={size}", "-frames", 1, *options, path)
+        return path.read_bytes()
 
     def ffprobe(self, path):
         shown = ("-show_streams", "-show_format", "-show_chapters")

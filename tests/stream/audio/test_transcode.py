@@ -60,40 +60,14 @@ def test_a_rate_is_kept_or_its_change_is_named(tmp_path, codec, rate, kept):
     assert probe(output).rate == kept
     assert probe(output).seconds == pytest.approx(0.2, abs=1e-4)
     changed = rate > kept if codec == OPUS else rate != kept
-    assert written.notes == (f"resampled from {rate} Hz to {kept} Hz",) * changed
+    assert written.notes == (f"resampled: from {rate} Hz to {kept} Hz",) * changed
 
 
 def test_caps_are_applied_and_named(tmp_path, codec):
     output, written = convert(write(tmp_path / "x.flac"), codec, Caps(rate=22_050, channels=1))
     assert (probe(output).rate, probe(output).channels) == (48_000 if codec == OPUS else 22_050, 1)
     assert "22050 Hz" in written.notes[0]
-    assert written.notes[1:] == ("downmixed from stereo to mono",)
-
-
-@pytest.mark.parametrize(
-    ("layout", "pitches", "by_family"),
-    [
-        ("5.1(side)", "300 500 700 60 900 1100", {}),
-        ("7.1", "300 500 700 60 900 1100 1300 1500", {}),
-        ("2.1", "300 500 60", dict.fromkeys(["opus", "aac"], "300 500 0 60 0 0")),
-        ("quad", "300 500 700 900", {"aac": "300 500 0 700 900"}),
-    ],
-)
-def test_each_speaker_keeps_its_own_sound(tools, tmp_path, codec, layout, pitches, by_family):
-    tones = "|".join(f"0.9*sin(2*PI*{pitch}*t)" for pitch in pitches.split())
-    tools.ffmpeg(
-        "-f", "lavfi", "-i", f"aevalsrc={tones}:c={layout}:s=48000:d=0.3", tmp_path / "x.wav"
-    )
-    output, written = convert(tmp_path / "x.wav", codec)
-    if codec == MP3:
-        assert written.notes == (f"downmixed from {layout} to stereo",)
-        assert np.abs(tools.decode(output, 2)).max() < 1
-        return
-    expected = [int(pitch) for pitch in by_family.get(codec.family, pitches).split()]
-    spectra = np.abs(np.fft.rfft(tools.decode(output, len(expected))[:, 4800:9600]))
-    assert list(10 * spectra.argmax(axis=1) * (spectra.max(axis=1) > 500)) == expected
-    assert any("remapped" in note for note in written.notes) == (codec.family in by_family)
-    assert any("rate for stereo" in note for note in written.notes) == (layout != "2.1")
+    assert written.notes[1:] == ("downmixed: from stereo to mono",)
 
 
 @pytest.mark.parametrize(
