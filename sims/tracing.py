@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import TextIO
 
 from strategies import InputError
-from stream.batch.folder import PROFILE, Show, Warn, enroll, nothing_to_sample, scan
+from stream.batch.folder import enroll, nothing_to_sample
 from stream.engine import open_engine
-from stream.learning.pool import Clip
-from stream.learning.race import measure_in_order
+from stream.library.scan import scan
+from stream.model.profile import DEFAULT, Key
+from stream.model.status import ClipRef, Show, Warn
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME
-from stream.store.evidence import Key
 from stream.table import read_table, text_cell
-from stream.workers.leases import Priority
 
 CRITERIA = ("peaq", "size", "kbps", "rmse", "rmsle", "encode_time", "decode_time")
 
@@ -67,21 +66,20 @@ async def trace_folder(
     Clips go in the order of their files, as jobs would arrive; a `limit` takes a fair sample.
     """
     async with open_engine(settings, batch=True, delivering=False) as engine:
-        learner, [folder] = engine.learners[PROFILE], settings.library
-        profile = learner.profile
+        profile, [folder] = engine.profiles[DEFAULT], settings.library
         present = _rows_in(output, _Writer.header(profile.measured))
         files, faults = await enroll(engine, scan(folder, warn), show)
         for path, why in faults.items():
             warn(f"left out {path}: {why}")
-        snapshot = await learner.pool.snapshot()
-        if not snapshot.clips:
+        order, pool = iter(await engine.clips()), engine.status().profiles[DEFAULT].pool.clips
+        if not pool:
             raise nothing_to_sample(folder, files, faults)
-        traced, total = Traced(unreadable=len(faults)), min(limit or snapshot.clips, snapshot.clips)
+        traced, total = Traced(unreadable=len(faults)), min(limit or pool, pool)
 
-        def name(clip: Clip) -> str:
-            return clip_name(engine.store.files.get(clip.file).name, clip.offset)
+        def name(clip: ClipRef) -> str:
+            return clip_name(clip.name, clip.offset)
 
-        def lacking(clips: Iterable[Clip]) -> Iterator[Clip]:
+        def lacking(clips: Iterable[ClipRef]) -> Iterator[ClipRef]:
             for clip in clips:
                 if all((name(clip), codec.name) in present for codec in profile.codecs):
                     traced.clips += 1
@@ -92,14 +90,9 @@ async def trace_folder(
             writer = _Writer(file, profile.measured)
             if not file.tell():
                 writer.start()
-            order = map(snapshot.__getitem__, range(snapshot.clips))
             # Silent clips give no rows, so a sample may need topping up.
             while batch := list(islice(order, total - traced.clips)):
-                clips = lacking(batch if limit else sorted(batch))
-                window = 2 * engine.context.workers.size
-                results = measure_in_order(
-                    learner.measurer, clips, profile.codecs, Priority.DECIDE, window
-                )
+                results = engine.measure(lacking(batch if limit else sorted(batch)))
                 async with aclosing(results):
                     async for clip, readings in results:
                         for codec, values in readings.items():

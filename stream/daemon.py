@@ -1,21 +1,25 @@
-"""The daemon: an engine, with MQTT and the watcher in front of it and HTTP beside it."""
+"""The daemon: an engine, with MQTT in front of it and HTTP beside it."""
 
 import asyncio
 import gc
 import os
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import structlog
 
 from strategies import InputError
 from stream.background import background
 from stream.engine import Engine, open_engine
+from stream.library.scan import scan
+from stream.model.status import EngineStatus, Show, Warn
 from stream.mqtt.connection import Broker
 from stream.mqtt.link import Link
+from stream.mqtt.submitter import Submitter
 from stream.settings import Settings
 from stream.web.routes import create_app
 from stream.web.server import serve_http
@@ -25,6 +29,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Daemon:
+    """The running parts, and the address of the status page."""
+
     engine: Engine
     link: Link
     url: str
@@ -48,14 +54,12 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
                 broker, port=await stack.enter_async_context(embedded_broker(broker.port))
             )
         link = Link(engine, broker)
-        server = serve_http(create_app(engine, link), settings.http_host, settings.http_port)
+        server = serve_http(
+            create_app(engine, lambda: link.status), settings.http_host, settings.http_port
+        )
         url = f"http://{settings.http_host}:{await stack.enter_async_context(server)}/"
         await stack.enter_async_context(background(link.run()))
         stack.push_async_callback(link.sign_off)
-        if settings.watch:
-            from stream.library.watcher import Watcher
-
-            await stack.enter_async_context(background(Watcher(engine).run()))
         log.info("started", broker=str(broker), http=url, state=str(settings.state))
         yield Daemon(engine, link, url)
 
@@ -68,7 +72,7 @@ async def serve(settings: Settings) -> None:
     async with open_daemon(settings) as daemon:
         gc.freeze()  # Searching the imported modules would stall each full collection by 50 ms.
         if await signals.get() == signal.SIGTERM:
-            log.info("draining", running=len(daemon.engine.queue.running))
+            log.info("draining", running=daemon.engine.status().jobs["running"])
 
             async def drain() -> None:
                 await daemon.engine.drain()
@@ -77,3 +81,33 @@ async def serve(settings: Settings) -> None:
             async with background(drain()):
                 await signals.get()
     log.info("stopped")
+
+
+async def demonstrate(
+    settings: Settings,
+    show: Show,
+    tell: Warn,
+    finished: Callable[[EngineStatus, list[dict[str, Any]]], None],
+    stay: bool,
+) -> None:
+    """Send a daemon its library over MQTT. At the end, give `finished` its status and results."""
+    paths = scan(settings.library[0], tell)
+    async with open_daemon(settings) as daemon:
+        engine = daemon.engine
+        await engine.until(lambda _: daemon.link.status.connected)
+        tell(f"Sending {len(paths):,} files over {daemon.link.broker}. Watch at {daemon.url}")
+        submitter = Submitter(paths, None, lambda: show("transcoded", submitter.ended, len(paths)))
+        await engine.pause(True)  # so that every strategy starts on the same pool
+        async with background(_resume_when(engine, len(paths), show)):
+            await submitter.run(daemon.link.broker, wait=True, patience=60)
+            status = await engine.until(lambda status: status.settled(show))
+        finished(status, list(submitter.results.values()))
+        if stay:
+            tell(f"Still running at {daemon.url}. Press Ctrl-C to stop.")
+            await asyncio.Event().wait()
+
+
+async def _resume_when(engine: Engine, accepted: int, show: Show) -> None:
+    await engine.until(lambda status: status.accepted == accepted)
+    await engine.pause(False)
+    await engine.until(lambda status: status.settled(show))

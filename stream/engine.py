@@ -1,126 +1,198 @@
-"""The engine behind `serve`, `pick`, `convert` and `trace`. They differ only in their intake."""
+"""The one door to the jobs, the learners and the mirrors. Every intake and every view uses it."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import TypeVar
 
 from strategies import InputError
 from stream.background import background
-from stream.jobs.dispatcher import Delivery
+from stream.jobs.dispatcher import Dispatcher
 from stream.jobs.queue import Queue
+from stream.learning.by_ear import RatingLearner
+from stream.learning.by_play import PlayLearner
+from stream.learning.by_race import LoneLearner, RaceLearner
 from stream.learning.learner import Learner
-from stream.learning.pool import INSPECT_BATCH, inspect_files
+from stream.learning.question import build_profile
 from stream.library.roots import Libraries, real_path
+from stream.library.watcher import Watcher
 from stream.mirror.folder import OutputFolder, check_output_folder
-from stream.model.jobs import Job, JobError
-from stream.model.profile import Profile
+from stream.mirror.plan import outdated, plan_mirror
+from stream.mirror.writer import Writer
+from stream.model.jobs import File, Job, JobError, JobRequest, MirrorPlan
+from stream.model.messages import Vote
+from stream.model.profile import DEFAULT, Profile
+from stream.model.status import ClipRef, EngineStatus, Readings
 from stream.settings import Settings
 from stream.store import Store
-from stream.store.files import File
 from stream.workers.context import Context
 from stream.workers.leases import open_workers
 
-_QUIET_SECONDS = 0.5
+T = TypeVar("T")
+
+_RESULTS_AT_ONCE = 200
 
 
 class Engine:
-    """A job goes: `queue` → inspection, into a learner's pool → `delivery`, with its codec."""
+    """Takes jobs and ratings, and turns them into verdicts and outputs. Reading changes nothing."""
 
-    def __init__(
-        self, context: Context, profiles: Mapping[str, Profile], *, batch: bool, delivering: bool
-    ) -> None:
-        self.context = context
-        self.store = context.store
-        self.pulse = context.pulse
-        self._batch = batch
-        self._delivering = delivering
-        self.feeding = batch
-        """Whether a batch's intake is still at work. It clears this with `fed`."""
-        self.queue = Queue(context, profiles)
-        self.learners = {
-            name: Learner(context, profile, self._intake_idle, batch=batch, delivering=delivering)
+    def __init__(self, context: Context, profiles: Mapping[str, Profile], delivering: bool) -> None:
+        self._context = context
+        self._store = context.store
+        self.id = context.store.id
+        """Tells this engine's state from any other."""
+        self.profiles = profiles
+        self._queue = queue = Queue(context, profiles, delivering)
+        self._learners = {
+            name: _learner(profile, delivering)(context, profile, queue.lull)
             for name, profile in profiles.items()
         }
         roots = {name: real_path(p.settings.out) for name, p in profiles.items() if p.settings.out}
-        shared = {
+        folders = {
             root: OutputFolder(context, root, {name for name in roots if roots[name] == root})
             for root in roots.values()
         }
-        self.folders = {name: shared[root] for name, root in roots.items()}
-        self.delivery = Delivery(context, self.queue, self.learners, self.folders)
-        context.workers.pause(not batch and self.store.recall("paused", False))
+        self._writers = {n: Writer(context, profiles[n], folders[roots[n]]) for n in roots}
+        self._dispatcher = Dispatcher(context, queue, self._learners, self._writers)
+        context.workers.pause(not context.batch and self._store.recall("paused", False))
 
-    def fed(self) -> None:
-        self.feeding = False
-        self.pulse.beat()
+    async def submit(self, requests: Sequence[JobRequest]) -> list[Job | InputError]:
+        """Commit the new jobs. Each request gets its job's present state, or a refusal."""
+        return await self._queue.accept(requests)
 
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self.pulse.tick())
-            for learner in self.learners.values():
-                group.create_task(learner.run())
-            if self._delivering:
-                for job in self.store.jobs.queued_outside(self.learners):
-                    gone = JobError("refused", f"the profile {job.profile!r} no longer exists")
-                    await self.queue.fail(job, gone)
-                group.create_task(self._inspect())
-                group.create_task(self.delivery.run())
+    async def rate(self, votes: Sequence[Vote]) -> None:
+        """Commit listeners' ratings. The same one again counts once."""
+        await self._store.commit(self._store.evidence.add_ratings, votes)
+        for name in {vote.profile for vote in votes}:
+            self._learners[name].catch_up()
 
     async def pause(self, paused: bool) -> None:
         """Jobs are still accepted while paused. A restart does not resume."""
-        await self.store.commit(self.store.remember, "paused", paused)
-        self.context.workers.pause(paused)
+        await self._store.commit(self._store.remember, "paused", paused)
+        self._context.workers.pause(paused)
+
+    async def retry(self, jobs: Sequence[Job] = ()) -> int:
+        """Queue these failed jobs again, or else all of them, and count them."""
+        return await (self._queue.requeue(jobs) if jobs else self._queue.requeue_failed())
+
+    async def redo(self, profile: str, dry_run: bool) -> list[Job]:
+        """Queue the jobs whose outputs are missing, or predate the settings or the certificate."""
+        jobs = await outdated(self._context, self._writers[profile], self._learners[profile].choice)
+        await self._queue.run_again([] if dry_run else jobs)
+        return jobs
 
     async def drain(self) -> None:
         """Start no further output, and wait for those being written."""
-        self.delivery.draining = True
-        await self.pulse.until(lambda: not self.queue.running)
+        self._dispatcher.state = "draining"
+        await self._context.pulse.until(lambda: not self._queue.running)
 
-    def _intake_idle(self) -> bool:
-        lull = self._batch or time.monotonic() - self.queue.last_arrival >= _QUIET_SECONDS
-        waiting = self._delivering and bool(self.store.jobs.uninspected(1))
-        return lull and not self.feeding and not waiting
+    def status(self) -> EngineStatus:
+        workers, oldest = self._context.workers, self._store.jobs.oldest_queued()
+        full = self._dispatcher.state == "disk full" or self._store.stalled
+        return EngineStatus(
+            self._queue.counts(),
+            self._queue.accepted,
+            bool(self._store.jobs.unsent(1)),
+            max(time.time() - oldest, 0.0) if oldest else 0.0,
+            "operator" if workers.paused else "disk full" if full else None,
+            self._store.stalled,
+            workers.size,
+            workers.busy,
+            {name: learner.status() for name, learner in self._learners.items()},
+        )
 
-    async def _inspect(self) -> None:
-        """Read new jobs' headers, and add their files to the pools."""
-        limit = INSPECT_BATCH * self.context.workers.size
+    async def until(self, look: Callable[[EngineStatus], T | None]) -> T:
+        """Show `look` the status whenever it may have changed, and return its first true result."""
+        return await self._context.pulse.until(lambda: look(self.status()))
+
+    def job(self, id_: str) -> Job | None:
+        return self._store.jobs.get(id_)
+
+    def failures(self, limit: int) -> list[Job]:
+        """The latest, newest first."""
+        return self._store.jobs.failed(limit)
+
+    def on_end(self, listener: Callable[[Job], None]) -> None:
+        """Call `listener` with each job that ends from now on."""
+        self._queue.on_end.append(listener)
+
+    async def results(self) -> AsyncIterator[list[Job]]:
+        """Ended jobs that nobody was told of. A batch comes again unless the next is asked for."""
+        jobs = self._store.jobs
         while True:
-            jobs = await self.pulse.until(lambda: self.store.jobs.uninspected(limit))
-            found = await inspect_files(self.context, [job.path for job in jobs])
-            pairs = list(zip(jobs, found, strict=True))
-            for job, error in await self.store.commit(self._admit, pairs):
-                await self.queue.fail(job, error)
-            self.pulse.beat()
-            asyncio.get_running_loop().call_later(_QUIET_SECONDS, self.pulse.beat)
+            yield (ended := await self._context.pulse.until(lambda: jobs.unsent(_RESULTS_AT_ONCE)))
+            await self._store.commit(jobs.mark_sent, ended)
+            self._context.pulse.beat()
 
-    def _admit(self, pairs: list[tuple[Job, File | JobError]]) -> list[tuple[Job, JobError]]:
-        failures = []
-        for job, found in pairs:
+    # The rest is for a batch, which has one profile and one library.
+
+    async def enroll(self, paths: Sequence[Path]) -> list[File | JobError]:
+        """Add files to the pool without making jobs of them."""
+        return await self._learners[DEFAULT].pool.enroll(paths)
+
+    async def plan(self, paths: Sequence[Path], retry: bool) -> MirrorPlan:
+        return await plan_mirror(self._context, self._writers[DEFAULT], paths, retry)
+
+    async def foresee(self, file: File) -> str:
+        """What a job would do with an enrolled file."""
+        return await self._writers[DEFAULT].foresee(file)
+
+    async def carry_out(self, jobs: Sequence[Job], doomed: Iterable[str] = ()) -> list[JobError]:
+        """Delete these targets, queue these jobs, and end the intake. Says why targets stayed."""
+        left = []
+        for target in doomed:
             try:
-                if isinstance(found, JobError):
-                    raise found
-                file = self.learners[job.profile].pool.admit(found._replace(last_job=job.number))
-                self.store.jobs.attach(job, file)
+                await self._writers[DEFAULT].folder.remove(target)
             except JobError as error:
-                failures.append((job, error))
-        return failures
+                left.append(error)
+        await self._queue.run_again(jobs)
+        self._queue.close()
+        return left
+
+    async def clips(self) -> Iterable[ClipRef]:
+        """The pool's clips, in the sample order."""
+        return await self._learners[DEFAULT].pool.snapshot()
+
+    def measure(self, clips: Iterable[ClipRef]) -> AsyncGenerator[tuple[ClipRef, Readings], None]:
+        """Every candidate on each of these clips."""
+        return self._learners[DEFAULT].measurer.in_order(clips, self.profiles[DEFAULT].codecs)
+
+    async def _run(self, delivering: bool, watch: bool) -> None:
+        def doubt() -> None:
+            for learner in self._learners.values():
+                learner.pool.doubt()
+
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._context.pulse.tick())
+            for learner in self._learners.values():
+                group.create_task(learner.run())
+            if delivering:
+                group.create_task(self._dispatcher.run())
+            if watch:
+                await Watcher(self._context.libraries.roots, self._queue.take, doubt).run()
+
+
+def _learner(profile: Profile, delivering: bool) -> type[Learner]:
+    """A single candidate is not raced, unless a verdict on it is all that is wanted."""
+    if profile.rated:
+        return RatingLearner
+    if profile.settings.deliver == "played":
+        return PlayLearner
+    return LoneLearner if len(profile.codecs) == 1 and delivering else RaceLearner
 
 
 @asynccontextmanager
 async def open_engine(
-    settings: Settings,
-    *,
-    batch: bool = False,
-    delivering: bool = True,
-    copy: bool = False,
+    settings: Settings, *, batch: bool = False, delivering: bool = True, copy: bool = False
 ) -> AsyncIterator[Engine]:
     """Check the settings, then run an engine for as long as the block lasts.
 
     A `batch` has an intake that ends. With `copy`, or no state folder, nothing is stored.
     """
     libraries = Libraries(settings.library)
-    profiles = {name: Profile.build(name, own) for name, own in settings.each_profile().items()}
+    profiles = {name: build_profile(name, own) for name, own in settings.each_profile().items()}
     for name, profile in profiles.items():
         if batch and profile.rated:
             raise InputError("ratings come from listeners: use `codecrace ratings`, or `serve`")
@@ -132,7 +204,6 @@ async def open_engine(
         async with open_workers(
             settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
         ) as workers:
-            context = Context(store, workers, libraries)
-            engine = Engine(context, profiles, batch=batch, delivering=delivering)
-            async with background(engine.run()):
+            engine = Engine(Context(store, workers, libraries, batch), profiles, delivering)
+            async with background(engine._run(delivering, settings.watch)):
                 yield engine

@@ -14,9 +14,17 @@ settings.load_profile("seeded")
 SHARED = ROOT.parent / "shared"
 
 
-def lacking(reason):
-    """Skip for want of something outside the project, except in CI, where it must be there."""
-    (pytest.fail if os.environ.get("CODECRACE_TEST_ALL") else pytest.skip)(reason)
+lacking = pytest.skip
+"""Skip for want of something outside the project."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything is installed, so a test that skips has failed."""
+    report = yield
+    if report.skipped and os.environ.get("CODECRACE_TEST_ALL"):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """The docs against the product. pytest itself runs their Python examples."""
 
-import doctest
 import importlib
 import re
 import shlex
@@ -11,8 +10,7 @@ from importlib.metadata import entry_points
 import pytest
 import typer
 
-from strategies import problem
-from stream.model.profile import Profile
+from stream.learning.question import build_profile
 from stream.settings import Settings, load_settings
 from tests.harness import ROOT
 
@@ -62,7 +60,7 @@ def test_the_configs_in_the_docs_load(tmp_path):
     for text in configs:
         (tmp_path / "c.toml").write_text(text)
         for name, settings in load_settings(tmp_path / "c.toml").each_profile().items():
-            assert Profile.build(name, settings).settings.out
+            assert build_profile(name, settings).settings.out
 
 
 def test_every_setting_is_described():
@@ -89,6 +87,10 @@ def test_the_public_names_exist(package):
     assert [name for name in names if not hasattr(module, name)] == []
 
 
-def test_the_example_in_the_source():
-    failed, attempted = doctest.testmod(problem)
-    assert attempted and not failed
+def test_the_package_has_the_public_names_and_runs():
+    import codecrace
+    import strategies
+
+    assert all(getattr(codecrace, name) is getattr(strategies, name) for name in strategies.__all__)
+    printed = subprocess.check_output([sys.executable, "-m", "codecrace", "--version"], text=True)
+    assert printed.startswith("codecrace 0.")

@@ -1,31 +1,14 @@
 """Feeding one folder to an engine, with progress."""
 
-import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 
 from strategies import InputError
-from stream.audio.model import AUDIO_SUFFIXES
 from stream.engine import Engine
-from stream.library.roots import real_path
-from stream.library.scan import audio_files
-from stream.model.jobs import JobError
-from stream.store.files import File
+from stream.model.jobs import File, JobError
+from stream.model.status import Show
 
-Show = Callable[[str, int, int | None], None]
-"""Is told of progress: (label, done, total or None)."""
-Warn = Callable[[str], None]
-
-PROFILE = "default"
 _PAGE = 256
-
-
-def scan(folder: Path, warn: Warn, suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[Path]:
-    """The folder's files, of which at least one is audio."""
-    paths = list(audio_files(real_path(folder), suffixes, warn))
-    if not any(path.suffix.lower() in AUDIO_SUFFIXES for path in paths):
-        raise InputError(f"there is no audio file in {folder}")
-    return paths
 
 
 async def enroll(
@@ -36,7 +19,7 @@ async def enroll(
     for start in range(0, len(paths), _PAGE):
         show("reading", start, len(paths))
         page = paths[start : start + _PAGE]
-        for path, found in zip(page, await engine.learners[PROFILE].pool.enroll(page), strict=True):
+        for path, found in zip(page, await engine.enroll(page), strict=True):
             if isinstance(found, JobError):
                 faults[path] = found.message
             else:
@@ -52,10 +35,3 @@ def nothing_to_sample(folder: Path, files: Collection[File], faults: dict[Path, 
         )
     example = "".join(f" ({path.name}: {why})" for path, why in list(faults.items())[:1])
     return InputError(f"no file in {folder} is readable and at least a second long{example}")
-
-
-async def show_race(engine: Engine, show: Show) -> None:
-    while True:
-        for name, verdict in engine.learners[PROFILE].verdicts.items():
-            show(f"measurements: {name}", verdict.measurements, None)
-        await asyncio.sleep(0.2)

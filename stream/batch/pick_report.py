@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean
 
 from stream.batch.pick import Picked
-from stream.learning.race import Sample
+from stream.model.status import Measurement
 from stream.report import Axis, Cloud, Figure, Page, Whisker, forest, scatter
 from stream.wording import describe, format_bytes
 
@@ -12,26 +12,27 @@ _WORST_CLIPS = 15
 
 
 def pick_page(folder: Path, picked: Picked) -> Page:
-    verdict = next(iter(picked.verdicts.values()))
+    status, verdict = picked.status, picked.status.verdict
+    predicted = {codec.name: status.predicted_bytes(codec) for codec in status.profile.codecs}
     headline, *explanation = describe(verdict.as_dict())
     page = Page(f"The best codec for {folder.absolute().name}", headline)
-    size = picked.predicted.get(verdict.codec or "")
+    size = predicted.get(verdict.codec or "")
     page.key_figures(
         {
             "Certified" if verdict.status == "certified" else "Leader": verdict.codec,
-            "Audio": f"{picked.files:,} files, {picked.seconds / 3600:.1f} h",
-            "Sources": format_bytes(picked.source_bytes),
+            "Audio": f"{status.pool.files:,} files, {status.pool.seconds / 3600:.1f} h",
+            "Sources": format_bytes(status.pool.bytes),
             "Predicted size": format_bytes(size) if size else None,
-            "Saved": f"{1 - size / picked.source_bytes:.0%}" if size else None,
+            "Saved": f"{1 - size / status.pool.bytes:.0%}" if size else None,
         }
     )
     for line in explanation:
         page.paragraph(line)
     by_codec = {
-        s.codec: [x for x in picked.samples if x.codec.name == s.codec] for s in verdict.codecs
+        s.codec: [x for x in status.measurements if x.codec.name == s.codec] for s in verdict.codecs
     }
     by_codec = {codec: samples for codec, samples in by_codec.items() if samples}
-    graded = all("peaq" in sample.values for sample in picked.samples)
+    graded = all("peaq" in sample.values for sample in status.measurements)
 
     page.heading("Size against quality")
     if graded and by_codec:
@@ -73,8 +74,8 @@ def pick_page(folder: Path, picked: Picked) -> Page:
                 f"{fmean(s.values['kbps'] for s in samples):.0f}",
                 f"{fmean(map(_odg, samples)):z.2f}" if graded else None,
                 f"{min(map(_odg, samples)):z.2f}" if graded else None,
-                format_bytes(picked.predicted[codec]),
-                f"{picked.predicted[codec] / picked.source_bytes:.0%}",
+                format_bytes(predicted[codec]),
+                f"{predicted[codec] / status.pool.bytes:.0%}",
             ]
             for codec, samples in by_codec.items()
         ),
@@ -92,7 +93,7 @@ def pick_page(folder: Path, picked: Picked) -> Page:
             ["file", "from", "ODG", "kbit/s"],
             (
                 [
-                    picked.names[sample.clip.file],
+                    sample.clip.name,
                     "{}:{:02}".format(*divmod(int(sample.clip.offset), 60)),
                     f"{_odg(sample):z.2f}",
                     f"{sample.values['kbps']:.0f}",
@@ -103,5 +104,5 @@ def pick_page(folder: Path, picked: Picked) -> Page:
     return page
 
 
-def _odg(sample: Sample) -> float:
+def _odg(sample: Measurement) -> float:
     return -4 * sample.values["peaq"]

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -14,7 +14,7 @@ from stream.cli.verdicts import print_side_by_side, print_verdict
 from stream.wording import describe_saving
 
 if TYPE_CHECKING:
-    from stream.demo import Outcome
+    from stream.model.status import EngineStatus
 
 
 def demo(
@@ -44,10 +44,10 @@ def demo(
     Example: codecrace demo ~/Music/an-album
     """
     flags = o.settings_among(locals(), "folder", "stay", "json")
-    from stream.demo import run_demo
+    from stream.daemon import demonstrate
     from stream.settings import settings_from_flags
 
-    outcomes = []
+    failures = []
     with TemporaryDirectory(prefix="codecrace-demo-") as scratch, ExitStack() as bars:
         library = folder or Path(scratch, "synthetic")
         flags |= {
@@ -63,24 +63,24 @@ def demo(
             inform("Generating synthetic audio. To measure your own, name a folder.")
             write_library(library)
 
-        def finished(outcome: "Outcome") -> None:
+        def finished(status: "EngineStatus", results: list[dict[str, Any]]) -> None:
             bars.close()
-            outcomes.append(outcome)
+            failures.append(status.jobs["failed"])
             if json:
-                print_json(
-                    outcome.status | {"synthetic": folder is None, "results": outcome.results}
-                )
+                print_json(status.as_dict() | {"synthetic": folder is None, "results": results})
             else:
-                _print(outcome, synthetic=folder is None, kept=out)
+                _print(status, results, synthetic=folder is None, kept=out)
 
-        run(run_demo(settings, bars.enter_context(progress()), inform, finished, stay))
-    raise Exit(1 if outcomes[0].status["jobs"]["failed"] else 0)
+        run(demonstrate(settings, bars.enter_context(progress()), inform, finished, stay))
+    raise Exit(1 if any(failures) else 0)
 
 
-def _print(outcome: "Outcome", synthetic: bool, kept: Path | None) -> None:
-    [profile] = outcome.status["profiles"].values()
-    done = [result for result in outcome.results if result["state"] == "done"]
-    for result in outcome.results:
+def _print(
+    status: "EngineStatus", results: list[dict[str, Any]], synthetic: bool, kept: Path | None
+) -> None:
+    [profile] = status.as_dict()["profiles"].values()
+    done = [result for result in results if result["state"] == "done"]
+    for result in results:
         if result["state"] == "failed":
             warn(f"failed: {result['path']}: {result['error']}")
     if profile["files"]:
@@ -90,7 +90,7 @@ def _print(outcome: "Outcome", synthetic: bool, kept: Path | None) -> None:
     else:
         say("There was nothing to measure. Lossy files are only copied, unless --lossy transcode.")
     sizes = (sum(result[key] for result in done) for key in ("source_bytes", "bytes"))
-    say(f"Delivered {len(done):,} of {len(outcome.results):,} files. {describe_saving(*sizes)}.")
+    say(f"Delivered {len(done):,} of {len(results):,} files. {describe_saving(*sizes)}.")
     say(f"They are in {kept}." if kept else "They were thrown away; --out keeps them.")
     if synthetic:
         say("This audio is synthetic, so the verdict says nothing of real music.")

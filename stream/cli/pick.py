@@ -57,14 +57,15 @@ def pick(
         picked = run(picking.pick(settings, show, warn))
     for path, why in picked.unreadable.items():
         warn(f"left out {path}: {why}")
-    verdict, *shadows = picked.verdicts.values()
+    status = picked.status
+    verdict, *shadows = status.verdicts.values()
     if json:
         print_json(
             verdict.as_dict()
             | {
-                "files": picked.files,
-                "source_bytes": picked.source_bytes,
-                "predicted_bytes": picked.predicted.get(verdict.codec or ""),
+                "files": status.pool.files,
+                "source_bytes": status.pool.bytes,
+                "predicted_bytes": status.predicted_bytes(status.leader) if status.leader else None,
                 "shadows": {other.strategy: other.as_dict() for other in shadows},
             }
         )
@@ -76,14 +77,15 @@ def pick(
 
 
 def _print(picked: "Picked") -> None:
-    verdicts = {name: verdict.as_dict() for name, verdict in picked.verdicts.items()}
+    status = picked.status
+    verdicts = {name: verdict.as_dict() for name, verdict in status.verdicts.items()}
     verdict = next(iter(verdicts.values()))
     if len(verdicts) > 1:
         print_side_by_side(verdicts)
         say()
     print_verdict(verdict)
     if verdict["codec"]:
-        saving = describe_saving(picked.source_bytes, picked.predicted[verdict["codec"]])
-        say(f"Predicted for {picked.files:,} files: {saving}.")
+        saving = describe_saving(status.pool.bytes, status.predicted_bytes(status.leader))
+        say(f"Predicted for {status.pool.files:,} files: {saving}.")
     if picked.lossy:
         say(f"{picked.lossy:,} lossy files were not sampled; see --lossy.")

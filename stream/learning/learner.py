@@ -1,19 +1,17 @@
-"""Keeps one profile's verdicts true to its pool as files come and go."""
+"""What all learners share: a pool, and a new verdict whenever it has changed enough."""
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
-from statistics import fmean
-from typing import Any
+from collections.abc import Callable
 
 from strategies import Verdict
-from strategies.lifecycle import shadow_due, snapshot_due
-from stream.audio.codecs import Codec
-from stream.learning.deciders import decider_for
+from strategies.lifecycle import snapshot_due
 from stream.learning.measurer import Measurer
 from stream.learning.pool import Pool, Snapshot
-from stream.learning.race import Contest
+from stream.learning.shadows import Shadows
+from stream.model.jobs import File
 from stream.model.profile import Profile
+from stream.model.status import Choice, Extent, Measurement, Phase, ProfileStatus
 from stream.workers.context import Context
 
 PATIENCE_SECONDS = 900
@@ -23,155 +21,124 @@ _BURST_SECONDS = 2
 
 
 class Learner:
-    def __init__(
-        self,
-        context: Context,
-        profile: Profile,
-        intake_idle: Callable[[], bool],
-        *,
-        batch: bool,
-        delivering: bool,
-    ) -> None:
-        """In a `batch`, the intake ends, so nothing is raced or delivered before it has."""
+    """Comes to the codec for a profile's next job: by a race, by a bandit's plays, or by ear."""
+
+    races = True
+    """Whether jobs should wait for `study`."""
+
+    def __init__(self, context: Context, profile: Profile, lull: Callable[[], bool]) -> None:
+        """`lull` says whether arrivals have stopped."""
         self._context = context
-        self._intake_idle = intake_idle
-        self._batch = batch
+        self._lull = lambda: lull() and not self.pool.unchecked
         self.profile = profile
-        self.pool = Pool(context, profile)
+        self.pool: Pool = Pool(context, profile)
         self.measurer = Measurer(context, profile, self.pool.doubt)
-        self.decider = decider_for(context, profile, self.measurer, delivering)
-        names = () if profile.rated else profile.shadows
-        self._shadow_verdicts = {name: profile.new_strategy(name, 0).verdict() for name in names}
-        self._shadow_histories: dict[str, list[Verdict]] = {}
-        self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._snapping = False
-        self._held_since: float | None = None
-        self._shadowed: int | None = None
-        self._changed_since_shadowed = 0
-
-    @property
-    def verdicts(self) -> dict[str, Verdict]:
-        """The deciding strategy's, then the shadows'."""
-        return self.decider.verdicts | self._shadow_verdicts
-
-    @property
-    def histories(self) -> dict[str, list[Verdict]]:
-        """For each strategy, the earlier verdicts of its race, then the present one."""
-        steps = {self.profile.strategy: self.decider.history} | self._shadow_histories
-        return {
-            name: [*(step for step in steps.get(name, ()) if step.clips < now.clips), now]
-            for name, now in self.verdicts.items()
+        self._shadows = Shadows(context, profile, self.pool, self.measurer)
+        self._histories: dict[str, tuple[Verdict, ...]] = {
+            profile.strategy: (profile.new_strategy(profile.strategy, 0).verdict(),)
         }
+        self._measurements: tuple[Measurement, ...] = ()
+        self._leader: int | None = None
+        self._behind = False
+        self._study: asyncio.Task[None] | None = None
+        self._due_since: float | None = None
+
+    async def study(self, snapshot: Snapshot) -> None:
+        """Come to a verdict on this snapshot. It is cancelled when a newer one is taken."""
+
+    async def follow(self) -> None:
+        """Take in evidence other than the pool's, for as long as the engine runs."""
+
+    def catch_up(self) -> None:
+        """Evidence has been stored that the verdict does not yet take in."""
+        self._behind = True
+        self._context.pulse.beat()
+
+    def choose(self) -> Choice:
+        """The codec for a job that starts now. `delivered` follows, whether or not it succeeds."""
+        return self.choice
+
+    async def delivered(self, choice: Choice, file: File | None) -> None:
+        """The job has its output from `file`, or has none."""
 
     @property
-    def deciding(self) -> bool:
-        """Whether a new verdict is on its way."""
-        return self._snapping or self._stale() or self._running(self.profile.strategy)
+    def verdict(self) -> Verdict:
+        return self._histories[self.profile.strategy][-1]
 
     @property
-    def shadowing(self) -> bool:
-        return self._shadows_stale() or any(map(self._running, self._shadow_verdicts))
+    def choice(self) -> Choice:
+        """The leader, or the best-quality codec until there is one."""
+        if self._leader is None:
+            return Choice(self.profile.best_quality, False)
+        return Choice(self.profile.codecs[self._leader], self.verdict.status == "certified")
+
+    @property
+    def phase(self) -> Phase:
+        if self._behind:
+            return "catching up"
+        if self._study and not self._study.done():
+            return "racing"
+        return "waiting" if self._due() else "settled"
 
     @property
     def overdue(self) -> bool:
-        """Whether jobs have waited for a race as long as they will."""
-        if not self.deciding or self._batch:
-            self._held_since = None
-            return False
-        self._held_since = self._held_since or time.monotonic()
-        return time.monotonic() - self._held_since > PATIENCE_SECONDS
+        """Whether jobs have waited for a race as long as they will. A batch's wait to the end."""
+        since = None if self._context.batch else self._due_since
+        return since is not None and time.monotonic() - since > PATIENCE_SECONDS
 
     @property
     def ready(self) -> bool:
         """Whether jobs may have their codec. Measuring goes first, so an import is certified."""
-        if self.decider.behind:
-            return False
-        return not self.decider.races or self.overdue or not self.deciding
+        return not self._behind and (not self.races or self.overdue or self.phase == "settled")
 
-    def predicted_bytes(self, codec: Codec, seconds: float) -> int:
-        """The size of this much audio, by the clips measured, or else by the nominal bitrate."""
-        rates = [s.values["kbps"] for s in self.decider.samples if s.codec == codec]
-        return round(fmean(rates or [codec.nominal_kbps]) * 1000 / 8 * seconds)
+    def status(self) -> ProfileStatus:
+        return ProfileStatus(
+            self.profile,
+            self.phase,
+            self._shadows.busy,
+            self._histories | self._shadows.histories,
+            self.choice,
+            self.pool.latest.extent if self.pool.latest else Extent(),
+            self._measurements,
+            self.measurer.made,
+            {name: len(ids) for name, ids in self.measurer.charged.items()},
+        )
 
     async def run(self) -> None:
-        store, profile = self._context.store, self.profile
+        store, profile, pulse = self._context.store, self.profile, self._context.pulse
         keys = [key for keys in profile.keys.values() for key in keys]
         await store.commit(store.remember, f"keys/{profile.name}", keys)  # for exporting a trace
         try:
-            async with asyncio.TaskGroup() as self._group:
-                self._group.create_task(self.pool.watch_disk())
-                self._group.create_task(self.decider.follow())
-                self._group.create_task(self._follow_with_shadows())
-                await self._follow_pool()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self.pool.watch_disk())
+                group.create_task(self.follow())
+                group.create_task(self._shadows.run(self._lull))
+                while True:
+                    snapshot = await self._next_snapshot()
+                    if self._study:
+                        self._study.cancel()
+                    self._study = group.create_task(self.study(snapshot))
+                    self._study.add_done_callback(self._studied)
+                    pulse.beat()
         finally:
             await self.measurer.close()
 
-    def _idle(self) -> bool:
-        return self._intake_idle() and not self.pool.unchecked
-
-    def _stale(self) -> bool:
+    def _due(self) -> bool:
         pool = self.pool
-        if pool.latest is None or (self._batch and not self._idle()):
+        if pool.latest is None or (self._context.batch and not self._lull()):
             return True
-        return snapshot_due(pool.latest.clips, pool.changed, pool.changed > 0 and self._idle())
+        return snapshot_due(len(pool.latest), pool.changed, pool.changed > 0 and self._lull())
 
-    async def _follow_pool(self) -> None:
-        def due() -> bool:
-            long_burst = time.monotonic() - self.pool.changed_since > _BURST_SECONDS
-            worth_starting = long_burst and not self._batch and not self.pool.unchecked
-            return self._stale() and (worth_starting or self._idle())
+    async def _next_snapshot(self) -> Snapshot:
+        """Wait until a race is due, and then for a lull. A daemon waits out only a short burst."""
+        pulse, pool = self._context.pulse, self.pool
+        await pulse.until(self._due)
+        self._due_since = self._due_since or time.monotonic()
+        limit = float("inf") if self._context.batch else time.monotonic() + _BURST_SECONDS
+        await pulse.until(lambda: self._lull() or (time.monotonic() > limit and not pool.unchecked))
+        return await pool.snapshot()
 
-        while True:
-            await self._context.pulse.until(due)
-            self._snapping = True
-            self._changed_since_shadowed += self.pool.changed
-            snapshot = await self.pool.snapshot()
-            self._restart(self.profile.strategy, self.decider.study(snapshot))
-            self._snapping = False
-
-    def _shadows_stale(self) -> bool:
-        raced, changed = self._shadowed, self._changed_since_shadowed
-        if not self._shadow_verdicts or raced is None:
-            return bool(self._shadow_verdicts)
-        return changed > 0 and shadow_due(raced, raced + changed)
-
-    async def _follow_with_shadows(self) -> None:
-        store, key = self._context.store, f"shadowed/{self.profile.name}"
-
-        def due() -> Snapshot | None:
-            settled = self._shadows_stale() and not (self._snapping or self.pool.changed)
-            return self.pool.latest if settled and self._idle() else None
-
-        while True:
-            snapshot = whole = await self._context.pulse.until(due)
-            if self._shadowed is None:  # after a restart, go back to the files that they had
-                earlier = whole.until(store.recall(key, 0))
-                snapshot = whole if shadow_due(earlier.clips, whole.clips) else earlier
-            self._shadowed, self._changed_since_shadowed = (
-                snapshot.clips,
-                whole.clips - snapshot.clips,
-            )
-            for name in self._shadow_verdicts:
-                self._restart(name, self._shadow(name, snapshot))
-            await store.commit(store.remember, key, snapshot.last_file)
-
-    async def _shadow(self, name: str, snapshot: Snapshot) -> None:
-        contest = Contest(name, self.profile, snapshot, self.measurer, self._context.workers.size)
-
-        def show() -> None:
-            self._shadow_verdicts[name] = contest.verdict
-            self._shadow_histories[name] = contest.history
-
-        show()
-        if snapshot.clips:
-            await contest.run(show)
-            show()
-
-    def _restart(self, name: str, work: Coroutine[Any, Any, None]) -> None:
-        if name in self._tasks:
-            self._tasks[name].cancel()
-        self._tasks[name] = self._group.create_task(work)
-        self._tasks[name].add_done_callback(lambda _: self._context.pulse.beat())
-
-    def _running(self, name: str) -> bool:
-        return name in self._tasks and not self._tasks[name].done()
+    def _studied(self, _: object) -> None:
+        if self.phase == "settled":
+            self._due_since = None
+        self._context.pulse.beat()

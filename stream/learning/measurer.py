@@ -1,24 +1,23 @@
 """Measures each (clip, codec) once, whoever asks and however often."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import structlog
 
+from strategies.criteria import Floats
 from stream.audio.codecs import Codec
 from stream.audio.plugins import known_criteria
-from stream.learning.pool import Clip
-from stream.model.jobs import JobError, Stamp
+from stream.model.jobs import File, JobError, Stamp
 from stream.model.profile import Profile
-from stream.store.files import File
+from stream.model.status import ClipRef, Readings
 from stream.workers import tasks
 from stream.workers.context import Context
 from stream.workers.leases import Lease, Priority
-
-Readings = dict[Codec, dict[str, float]]
-"""Each codec's measured criteria on one clip. Empty for a silent or unreadable clip."""
 
 _ATTEMPTS = 3
 
@@ -26,20 +25,23 @@ log = structlog.get_logger()
 
 
 class Measurer:
+    """Answers from the store where it can, and else from workers."""
+
     def __init__(self, context: Context, profile: Profile, doubt: Callable[[], None]) -> None:
         """`doubt` is called when a file turns out to have gone or changed."""
         self._context = context
         self._store = context.store
         self._profile = profile
         self._doubt = doubt
+        self.workers = context.workers.size
         self.made = 0
         """Measurements made since the start, guesses included."""
         self.charged: defaultdict[str, set[int]] = defaultdict(set)
         """Those of them that each strategy asked for. Replaying one does not charge it again."""
         self._inherited = self._store.evidence.last_id()
-        self._running: dict[tuple[Clip, Codec], asyncio.Task[None]] = {}
+        self._running: dict[tuple[ClipRef, Codec], asyncio.Task[None]] = {}
         # Faults are not stored: they say nothing of the audio, and may be gone after a restart.
-        self._faults: dict[tuple[Clip, Stamp], JobError] = {}
+        self._faults: dict[tuple[ClipRef, Stamp], JobError] = {}
 
     async def close(self) -> None:
         running = set(self._running.values())
@@ -48,7 +50,7 @@ class Measurer:
         await asyncio.gather(*running, return_exceptions=True)
 
     async def measure(
-        self, clip: Clip, codecs: Sequence[Codec], priority: Priority, payer: str | None = None
+        self, clip: ClipRef, codecs: Sequence[Codec], priority: Priority, payer: str | None = None
     ) -> Readings:
         """Look the codecs up, measuring those that are missing. Cancelling wastes no work."""
         while (readings := self.stored(clip, codecs, payer)) is None:
@@ -60,8 +62,41 @@ class Measurer:
                     task.result()
         return readings
 
+    async def in_order(
+        self,
+        clips: Iterable[ClipRef],
+        codecs: Sequence[Codec],
+        priority: Priority = Priority.DECIDE,
+        payer: str | None = None,
+    ) -> AsyncGenerator[tuple[ClipRef, Readings], None]:
+        """Measure a few clips at a time. Finishing order depends on the audio, so it is hidden."""
+        pending: deque[tuple[ClipRef, asyncio.Task[Readings]]] = deque()
+        source = iter(clips)
+        try:
+            while True:
+                for clip in islice(source, self.workers + 1 - len(pending)):
+                    task = asyncio.create_task(self.measure(clip, codecs, priority, payer))
+                    pending.append((clip, task))
+                if not pending:
+                    return
+                clip, task = pending.popleft()
+                yield clip, await task
+        finally:
+            for _, task in pending:
+                task.cancel()
+
+    def values(self, rows: Sequence[Readings], codecs: Sequence[int]) -> Floats:
+        """Readings in the shape that strategies take. What was not measured is filled with 0."""
+        problem, chosen = self._profile.problem, [self._profile.codecs[k] for k in codecs]
+        cells = [row.get(codec, {}) for row in rows for codec in chosen]
+        inputs = {
+            name: np.reshape([cell.get(name, 0.0) for cell in cells], (len(rows), len(chosen)))
+            for name in problem.inputs
+        }
+        return problem.values(inputs, codecs)
+
     def stored(
-        self, clip: Clip, codecs: Sequence[Codec], payer: str | None = None
+        self, clip: ClipRef, codecs: Sequence[Codec], payer: str | None = None
     ) -> Readings | None:
         """The readings, if they need no work."""
         file = self._store.files.get(clip.file)
@@ -85,7 +120,7 @@ class Measurer:
         return worst | {"kbps": codec.ceiling_kbps}
 
     def _known(
-        self, file: File, clip: Clip, codecs: Sequence[Codec]
+        self, file: File, clip: ClipRef, codecs: Sequence[Codec]
     ) -> dict[Codec, tuple[int, dict[str, Any]]]:
         rows = self._store.evidence.of_clip(file.identity, clip.offset) if file.identity else {}
         return {
@@ -94,11 +129,11 @@ class Measurer:
             if all(key in rows for key in keys)
         }
 
-    def _unstarted(self, clip: Clip, codecs: Sequence[Codec]) -> list[Codec]:
+    def _unstarted(self, clip: ClipRef, codecs: Sequence[Codec]) -> list[Codec]:
         known = self._known(self._store.files.get(clip.file), clip, codecs)
         return [c for c in codecs if c not in known and (clip, c) not in self._running]
 
-    def _start(self, lease: Lease, clip: Clip, codecs: list[Codec]) -> None:
+    def _start(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> None:
         if not codecs:  # someone else got there while this waited for a worker
             lease.release()
             return
@@ -112,7 +147,7 @@ class Measurer:
         task.add_done_callback(ended)
         self._running |= {(clip, codec): task for codec in codecs}
 
-    async def _run(self, lease: Lease, clip: Clip, codecs: list[Codec]) -> None:
+    async def _run(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> None:
         file = self._store.files.get(clip.file)
         for _ in range(_ATTEMPTS):
             try:
@@ -127,7 +162,7 @@ class Measurer:
         if fault.reason in ("missing", "unsettled"):
             self._doubt()
 
-    async def _measure(self, lease: Lease, file: File, clip: Clip, codecs: list[Codec]) -> None:
+    async def _measure(self, lease: Lease, file: File, clip: ClipRef, codecs: list[Codec]) -> None:
         profile, store = self._profile, self._store
         if (path := self._context.libraries.path(file.name)) is None:
             raise JobError("missing", f"{file.name} is in no library")

@@ -4,18 +4,18 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from strategies.order import SampleOrder, file_key
 from stream.audio.model import clip_count, clip_offset
-from stream.model.jobs import JobError, Stamp
+from stream.model.jobs import File, JobError, Stamp
 from stream.model.profile import Profile
-from stream.store.files import File
+from stream.model.status import ClipRef, Extent
+from stream.store.files import FileTable
 from stream.workers import tasks
 from stream.workers.context import Context
 from stream.workers.leases import Priority
@@ -26,38 +26,32 @@ INSPECT_BATCH = 32
 
 _SWEEP_SECONDS = 3600
 _ROW = np.dtype(
-    [
-        ("id", "i8"),
-        ("key", "i8"),
-        ("clips", "i8"),
-        ("bytes", "i8"),
-        ("job", "i8"),
-        ("seconds", "f8"),
-    ]
+    [(name, "i8") for name in ("id", "key", "clips", "bytes", "job")] + [("seconds", "f8")]
 )
 
 
-class Clip(NamedTuple):
-    file: int
-    offset: float
-
-
 class Snapshot:
-    """The pool at one moment. Indexing it with a place gives the clip there in the sample order."""
+    """The pool at one moment: a sequence of its clips, in the sample order."""
 
-    def __init__(self, rows: NDArray[np.void]) -> None:
+    def __init__(self, rows: NDArray[np.void], files: FileTable, turnover: int) -> None:
         self._rows = rows
+        self._files = files
         self._order = SampleOrder(rows["key"], rows["clips"])
-        self.files = len(rows)
-        self.clips = len(self._order)
-        self.seconds = float(rows["seconds"].sum())
-        self.bytes = int(rows["bytes"].sum())
+        self.turnover = turnover
+        seconds, size = float(rows["seconds"].sum()), int(rows["bytes"].sum())
+        self.extent = Extent(len(rows), len(self._order), seconds, size)
         self.last_file = int(rows["id"].max(initial=0))
 
-    def __getitem__(self, place: int) -> Clip:
+    def __len__(self) -> int:
+        return self.extent.clips
+
+    def __iter__(self) -> Iterator[ClipRef]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, place: int) -> ClipRef:
         index, number = self._order[place]
-        row = self._rows[index]
-        return Clip(int(row["id"]), clip_offset(float(row["seconds"]), number))
+        id_, *_, seconds = self._rows[index].tolist()
+        return ClipRef(id_, clip_offset(seconds, number), self._files.get(id_).name)
 
     def reach(self, places: int) -> None:
         """Work the order out this far. In a large pool that is slow, so call it in a thread."""
@@ -65,7 +59,9 @@ class Snapshot:
 
     def until(self, last_file: int) -> "Snapshot":
         """The part of it that was there when `last_file` was the newest."""
-        return Snapshot(self._rows[self._rows["id"] <= last_file])
+        later = self._rows["id"] > last_file
+        turnover = self.turnover - int(self._rows["clips"][later].sum())
+        return Snapshot(self._rows[~later], self._files, turnover)
 
 
 async def inspect_files(context: Context, paths: Sequence[Path]) -> list[File | JobError]:
@@ -87,16 +83,21 @@ async def inspect_files(context: Context, paths: Sequence[Path]) -> list[File | 
 
 
 class Pool:
+    """The clips of a profile's files, kept true to the disk."""
+
     def __init__(self, context: Context, profile: Profile) -> None:
         self._context = context
         self._store = context.store
         self._profile = profile
         self.latest: Snapshot | None = None
-        self.changed = 0
-        """Clips that came, went or changed since the latest snapshot began."""
-        self.changed_since = time.monotonic()
+        self._turnover = 0
         self._next_sweep = 0.0
         self._sweeping = False
+
+    @property
+    def changed(self) -> int:
+        """Clips that came, went or changed since the latest snapshot began."""
+        return self._turnover - (0 if self.latest is None else self.latest.turnover)
 
     @property
     def unchecked(self) -> bool:
@@ -110,7 +111,7 @@ class Pool:
 
     def admit(self, file: File) -> int:
         """Record a file, within a transaction, and return its id."""
-        size = (self.latest.clips if self.latest else 0) + self.changed
+        size = len(self.latest or ()) + self.changed
         known = self._store.files.named(self._profile.name, file.name)
         if known is None and size + self._clips(file) > MAX_CLIPS:
             raise JobError(
@@ -118,7 +119,7 @@ class Pool:
             )
         same = known is not None and known.present and known.stamp == file.stamp
         if not same or self._profile.settings.recent:
-            self._note_change(max(self._clips(file), self._clips(known) if known else 0))
+            self._turnover += max(self._clips(file), self._clips(known) if known else 0)
         return self._store.files.save(self._profile.name, file)
 
     async def enroll(self, paths: Sequence[Path]) -> list[File | JobError]:
@@ -153,37 +154,24 @@ class Pool:
             gone += [file for file, now in pairs if isinstance(now, JobError)]
         if gone := [file for file in gone if file.present]:
             await self._store.commit(self._store.files.mark_absent, [file.id for file in gone])
-            self._note_change(sum(map(self._clips, gone)))
+            self._turnover += sum(map(self._clips, gone))
 
     async def snapshot(self) -> Snapshot:
-        self.changed = 0
-        settings = self._profile.settings
+        settings, turnover = self._profile.settings, self._turnover
         pages = [np.empty(0, _ROW)]
         for page in self._store.files.pages(self._profile.name):
-            rows = [
-                (
-                    f.id,
-                    file_key(settings.seed, os.fsencode(f.name)),
-                    clips,
-                    f.stamp.size,
-                    f.last_job,
-                    f.seconds,
-                )
-                for f in page
-                if f.present and (clips := self._clips(f))
-            ]
-            pages.append(np.array(rows, _ROW))
+            pages.append(np.array([self._row(f) for f in page if f.present], _ROW))
             await asyncio.sleep(0)
         table = np.concatenate(pages)
+        table = table[table["clips"] > 0]
         if settings.recent:
             table = table[np.argsort(table["job"], kind="stable")[-settings.recent :]]
-        self.latest = Snapshot(table)
+        self.latest = Snapshot(table, self._store.files, turnover)
         return self.latest
+
+    def _row(self, file: File) -> tuple[float, ...]:
+        key = file_key(self._profile.settings.seed, os.fsencode(file.name))
+        return file.id, key, self._clips(file), file.stamp.size, file.last_job, file.seconds
 
     def _clips(self, file: File) -> int:
         return clip_count(file.seconds) if self._profile.transcodes(file) else 0
-
-    def _note_change(self, clips: int) -> None:
-        if not self.changed:
-            self.changed_since = time.monotonic()
-        self.changed += clips

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from strategies import InputError
 from stream.audio.model import AUDIO_SUFFIXES
+from stream.library.roots import real_path
 
 ART_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp"})
 MIRRORED_SUFFIXES = ART_SUFFIXES | frozenset(AUDIO_SUFFIXES)
@@ -58,3 +59,13 @@ def files_among(paths: Iterable[Path], skipped: Callable[[str], None]) -> list[P
     if not found:
         raise InputError("there is no audio file in those folders")
     return [path.parent.resolve() / path.name for path in found]
+
+
+def scan(
+    folder: Path, warn: Callable[[str], None], suffixes: Collection[str] = AUDIO_SUFFIXES
+) -> list[Path]:
+    """The folder's files, of which at least one is audio."""
+    paths = list(audio_files(real_path(folder), suffixes, warn))
+    if not any(path.suffix.lower() in AUDIO_SUFFIXES for path in paths):
+        raise InputError(f"there is no audio file in {folder}")
+    return paths

@@ -1,18 +1,16 @@
-"""Makes jobs of the files in the libraries: those there now, and those that come later."""
+"""Finds the files in the libraries: those there now, and those that come later."""
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import structlog
-import watchfiles
 
 from stream.background import background
-from stream.engine import Engine
 from stream.library.scan import MIRRORED_SUFFIXES, audio_files, is_clutter
-from stream.model.jobs import JobRequest, Stamp
+from stream.model.jobs import Stamp
 
 SETTLE_SECONDS = 3
 """How long a file must stay unchanged. Change events fire while it is still being written."""
@@ -24,9 +22,17 @@ log = structlog.get_logger()
 
 
 class Watcher:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._roots = engine.context.libraries.roots
+    """Hands each file to `submit`, which counts the new jobs, once it has stopped changing."""
+
+    def __init__(
+        self,
+        roots: Sequence[Path],
+        submit: Callable[[list[Path]], Awaitable[int]],
+        doubt: Callable[[], None],
+    ) -> None:
+        self._roots = roots
+        self._submit = submit
+        self._doubt = doubt
         self._unsettled: dict[Path, tuple[Stamp | None, float]] = {}
 
     async def run(self) -> None:
@@ -39,6 +45,8 @@ class Watcher:
                 await asyncio.sleep(_RESCAN_SECONDS)
 
     async def _listen(self, watching: asyncio.Event) -> None:
+        import watchfiles
+
         events = watchfiles.awatch(
             *self._roots,
             watch_filter=None,
@@ -51,25 +59,27 @@ class Watcher:
             async for changes in events:
                 watching.set()
                 for change, name in changes:
-                    await self._notice(change, Path(name))
+                    await self._notice(change.name, Path(name))
         except (OSError, RuntimeError) as error:
             log.error("cannot watch for changes; scanning hourly instead", error=str(error))
             watching.set()
 
-    async def _notice(self, change: watchfiles.Change, path: Path) -> None:
+    async def _notice(self, change: str, path: Path) -> None:
         root = next((root for root in self._roots if path.is_relative_to(root)), path)
         if any(map(is_clutter, path.relative_to(root).parts)):
             return
-        if change == watchfiles.Change.added and path.is_dir() and not path.is_symlink():
+        if change == "added" and await asyncio.to_thread(
+            lambda: path.is_dir() and not path.is_symlink()
+        ):
             await self._scan(path, trust_age=False)  # a folder that is moved in is one event
-        elif path.suffix.lower() in MIRRORED_SUFFIXES or change == watchfiles.Change.deleted:
+        elif path.suffix.lower() in MIRRORED_SUFFIXES or change == "deleted":
             self._unsettled[path] = None, time.monotonic()
 
     async def _scan(self, folder: Path, trust_age: bool) -> None:
         def page(paths: Iterator[Path]) -> list[tuple[Path, Stamp | None]]:
             return [(path, Stamp.if_readable(path)) for path in islice(paths, _PAGE)]
 
-        if not folder.is_dir():
+        if not await asyncio.to_thread(folder.is_dir):
             return
         paths = audio_files(folder, MIRRORED_SUFFIXES, lambda reason: log.warning(reason))
         while found := await asyncio.to_thread(page, paths):
@@ -99,16 +109,4 @@ class Watcher:
                         settled.append(path)
             # A file that comes back unchanged is an old job, so only the pools need to hear of it.
             if await self._submit(settled) < len(settled) or gone:
-                for learner in self._engine.learners.values():
-                    learner.pool.doubt()
-
-    async def _submit(self, paths: list[Path]) -> int:
-        """Queue the files, and count the new jobs. One that has ended is not run again."""
-        queue, before = self._engine.queue, self._engine.queue.accepted
-        for start in range(0, len(paths), _PAGE):
-            answers = await queue.accept(
-                [JobRequest(path) for path in paths[start : start + _PAGE]]
-            )
-            if refusals := [answer for answer in answers if isinstance(answer, Exception)]:
-                log.warning("files were not queued", count=len(refusals), error=str(refusals[0]))
-        return queue.accepted - before
+                self._doubt()

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from strategies import InputError
 from stream.library.roots import real_path
 from stream.model.jobs import JobError
-from stream.store.outputs import Claim, Output
+from stream.store.outputs import Deed
 from stream.workers import tasks
 from stream.workers.context import Context
 
@@ -48,49 +48,50 @@ class OutputFolder:
         if (earlier := self._store.outputs.get(profile, name)) and earlier.target in targets:
             targets.insert(0, earlier.target)
         for target in targets:
-            if not any(self._blocks(claim, profile, name) for claim in self._claims(target)):
-                await asyncio.to_thread(self._check, target, self._claims(target))
+            deeds = self._deeds(target)
+            if not await asyncio.to_thread(any, (self._blocks(d, profile, name) for d in deeds)):
+                await asyncio.to_thread(self._check, target, deeds)
                 return target
         raise JobError("output", f"{self.root / targets[0]} belongs to another source")
 
-    async def publish(self, part: Path, target: str, claim: Claim) -> None:
-        """Claim, then rename: after a crash between the two, the file is still known as ours."""
-        await self._store.commit(self._store.outputs.claim, target, claim)
+    async def publish(self, part: Path, target: str, deed: Deed) -> None:
+        """The deed comes before the rename, so after a crash the file is still known as ours."""
+        await self._store.commit(self._store.outputs.add_deed, target, deed)
         await asyncio.to_thread(self._move, part, self.root / target)
 
-    def settle(self, target: str, kept: Claim | None) -> None:
-        """In a transaction, drop all claims to a target but `kept`, with their outputs."""
+    def settle(self, target: str, kept: Deed | None) -> None:
+        """In a transaction, drop all deeds to a target but `kept`, with their outputs."""
         outputs = self._store.outputs
-        for claim in self._claims(target):
-            if claim != kept:
-                outputs.release(target, claim)
-                if (output := outputs.get(claim.profile, claim.name)) and output.target == target:
-                    outputs.forget(claim.profile, claim.name)
+        for deed in self._deeds(target):
+            if deed != kept:
+                outputs.drop_deed(target, deed)
+                if (output := outputs.get(deed.profile, deed.name)) and output.target == target:
+                    outputs.forget(deed.profile, deed.name)
 
-    async def remove(self, output: Output) -> None:
+    async def remove(self, target: str) -> None:
         """Delete an output, and the folders that this leaves empty."""
-        await asyncio.to_thread(self._delete, output.target, self._claims(output.target))
-        await self._store.commit(self.settle, output.target, None)
+        await asyncio.to_thread(self._delete, target, self._deeds(target))
+        await self._store.commit(self.settle, target, None)
 
-    def _claims(self, target: str) -> list[Claim]:
-        return [c for c in self._store.outputs.claims(target) if c.profile in self._profiles]
+    def _deeds(self, target: str) -> list[Deed]:
+        return [c for c in self._store.outputs.deeds(target) if c.profile in self._profiles]
 
-    def _blocks(self, claim: Claim, profile: str, name: str) -> bool:
+    def _blocks(self, deed: Deed, profile: str, name: str) -> bool:
         """Another source keeps its target for as long as it exists."""
-        if (claim.profile, claim.name) == (profile, name):
+        if (deed.profile, deed.name) == (profile, name):
             return False
-        source = self._context.libraries.path(claim.name)
+        source = self._context.libraries.path(deed.name)
         return source is not None and os.path.lexists(source)
 
-    def _check(self, target: str, claims: list[Claim]) -> None:
+    def _check(self, target: str, deeds: list[Deed]) -> None:
         path = self.root / target
         if self._context.libraries.hold(real_path(path.parent)):
             raise JobError("output", f"{path} would lie inside the library")
         if not os.path.lexists(path):
             return
-        if not claims or path.is_symlink() or not path.is_file():
+        if not deeds or path.is_symlink() or not path.is_file():
             raise JobError("output", f"{path} exists and codecrace did not write it; move it away")
-        if tasks.digest(path) not in {claim.digest for claim in claims}:
+        if tasks.digest(path) not in {deed.digest for deed in deeds}:
             raise JobError("output", f"{path} was changed after codecrace wrote it; move it away")
 
     def _move(self, part: Path, path: Path) -> None:
@@ -106,8 +107,8 @@ class OutputFolder:
             finally:
                 os.close(descriptor)
 
-    def _delete(self, target: str, claims: list[Claim]) -> None:
-        self._check(target, claims)
+    def _delete(self, target: str, deeds: list[Deed]) -> None:
+        self._check(target, deeds)
         (self.root / target).unlink(missing_ok=True)
         with suppress(OSError):  # rmdir refuses a folder that holds anything
             for folder in Path(target).parents[:-1]:

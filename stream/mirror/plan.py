@@ -1,53 +1,53 @@
-"""Compares an output folder with its library. Planning changes nothing; `carry_out` acts."""
+"""Compares an output folder with its library, and changes nothing."""
 
 import asyncio
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from stream.engine import Engine
-from stream.model.jobs import Job, JobError, JobRequest, Stamp
-from stream.store.outputs import Output
+from stream.mirror.writer import Writer
+from stream.model.jobs import Job, MirrorPlan, Stamp, derive_id
+from stream.model.status import Choice
+from stream.workers.context import Context
 
 _PAGE = 500
 
 
-@dataclass
-class Plan:
-    """`failed` files failed before and have not changed; `orphans` have lost their source."""
-
-    jobs: list[Job] = field(default_factory=list)
-    unchanged: int = 0
-    failed: list[Job] = field(default_factory=list)
-    orphans: list[Output] = field(default_factory=list)
-
-
-async def plan_mirror(engine: Engine, name: str, paths: Iterable[Path], retry: bool) -> Plan:
-    """What the profile `name` must do for its folder to mirror these files of a lone library."""
-    store, profile, root = engine.store, engine.learners[name].profile, engine.folders[name].root
-    [library] = engine.context.libraries.roots
-    plan, seen = Plan(), set()
-    for count, path in enumerate(paths):
-        if count % _PAGE == 0:
-            await asyncio.sleep(0)
-        source, stamp = str(path.relative_to(library)), Stamp.if_readable(path)
-        seen.add(source)
-        output, file = store.outputs.get(name, source), store.files.named(name, source)
-        current = (
-            output and file and output.stamp == stamp and profile.could_make(output.recipe, file)
+async def plan_mirror(
+    context: Context, writer: Writer, paths: Sequence[Path], retry: bool
+) -> MirrorPlan:
+    """What it takes for a profile's folder to mirror these files of a lone library."""
+    store, profile, [library] = context.store, writer.profile, context.libraries.roots
+    plan, seen, name = MirrorPlan(), set(), profile.name
+    for page in (paths[start : start + _PAGE] for start in range(0, len(paths), _PAGE)):
+        sources = [str(path.relative_to(library)) for path in page]
+        outputs = [store.outputs.get(name, source) for source in sources]
+        stamps = await asyncio.to_thread(list, map(Stamp.if_readable, page))
+        there = await _exist(writer, (output.target if output else "" for output in outputs))
+        seen.update(sources)
+        for path, source, output, stamp, exists in zip(
+            page, sources, outputs, stamps, there, strict=True
+        ):
+            file, job = (
+                store.files.named(name, source),
+                Job(derive_id(path, name, stamp), path, name),
+            )
+            current = output and file and profile.could_make(output.recipe, file)
+            if current and exists and output and output.stamp == stamp:
+                plan.unchanged += 1
+            elif not retry and (known := store.jobs.get(job.id)) and known.hopeless:
+                plan.failed.append(known)
+            else:
+                plan.jobs.append(job)
+    for records in store.outputs.pages(name):
+        gone = (
+            (o.name, o.target) for o in records if o.name not in seen and _gone(library / o.name)
         )
-        if current and output and (root / output.target).exists():
-            plan.unchanged += 1
-            continue
-        job = engine.queue.identify(JobRequest(path, profile=name), stamp)
-        known = store.jobs.get(job.id)
-        if known and known.result.get("reason") in ("audio", "worker") and not retry:
-            plan.failed.append(known)
-        else:
-            plan.jobs.append(job)
-    for page in store.outputs.pages(name):
-        plan.orphans += [o for o in page if o.name not in seen and _gone(library / o.name)]
+        plan.orphans |= await asyncio.to_thread(dict, gone)
     return plan
+
+
+async def _exist(writer: Writer, targets: Iterable[str]) -> list[bool]:
+    return await asyncio.to_thread(list, ((writer.folder.root / t).exists() for t in targets))
 
 
 def _gone(path: Path) -> bool:
@@ -59,38 +59,15 @@ def _gone(path: Path) -> bool:
     return False
 
 
-async def prune(engine: Engine, name: str, orphans: Iterable[Output]) -> list[JobError]:
-    """Delete these outputs. Returns why some were left."""
-    left = []
-    for output in orphans:
-        try:
-            await engine.folders[name].remove(output)
-        except JobError as error:
-            left.append(error)
-    return left
-
-
-async def carry_out(engine: Engine, jobs: list[Job]) -> None:
-    """Queue the jobs, whether they are new or have ended before."""
-    for start in range(0, len(jobs), _PAGE):
-        await engine.queue.requeue(jobs[start : start + _PAGE])
-        await engine.queue.add(jobs[start : start + _PAGE])
-        await asyncio.sleep(0)
-
-
-async def outdated(engine: Engine, name: str) -> list[Job]:
+async def outdated(context: Context, writer: Writer, choice: Choice) -> list[Job]:
     """The jobs whose outputs are missing, or predate the profile's settings or its certificate."""
-    learner, root = engine.learners[name], engine.folders[name].root
-    profile, choice = learner.profile, learner.decider.standing
-
-    def exist(outputs: list[Output]) -> list[bool]:
-        return [(root / output.target).exists() for output in outputs]
-
-    jobs = []
-    for page in engine.store.outputs.pages(name):
-        for output, exists in zip(page, await asyncio.to_thread(exist, page), strict=True):
-            file = engine.store.files.named(name, output.name)
-            path = engine.context.libraries.path(output.name)
+    profile, jobs = writer.profile, []
+    for page in context.store.outputs.pages(profile.name):
+        for output, exists in zip(
+            page, await _exist(writer, (o.target for o in page)), strict=True
+        ):
+            file = context.store.files.named(profile.name, output.name)
+            path = context.libraries.path(output.name)
             if file is None or path is None or not file.present:
                 continue
             if choice.certified and profile.transcodes(file):
@@ -98,5 +75,5 @@ async def outdated(engine: Engine, name: str) -> list[Job]:
             else:
                 current = profile.could_make(output.recipe, file)
             if not (current and exists):
-                jobs.append(Job(output.job, path, name))
+                jobs.append(Job(output.job, path, profile.name))
     return jobs

@@ -1,4 +1,4 @@
-"""A job, from the request that makes it to the result that ends it."""
+"""A job and its file, from the request that makes it to the result that ends it."""
 
 import errno
 import hashlib
@@ -32,6 +32,19 @@ class Stamp(NamedTuple):
             return cls.of(path)
         except OSError:
             return None
+
+
+class File(NamedTuple):
+    """`identity` names the audio apart from its tags, and is found only when it is needed."""
+
+    name: str
+    stamp: Stamp
+    seconds: float
+    lossy: bool
+    id: int = 0
+    identity: str | None = None
+    present: bool = True
+    last_job: int = 0
 
 
 class JobError(Exception):
@@ -88,6 +101,11 @@ class Job:
     finished: float | None = None
     result: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def hopeless(self) -> bool:
+        """Whether it failed in a way that only a change to its file can mend."""
+        return self.result.get("reason") in ("audio", "worker")
+
     def as_dict(self) -> dict[str, Any]:
         """The result message."""
         return {
@@ -102,6 +120,16 @@ class Job:
             "profile": self.profile,
             **self.result,
         }
+
+
+@dataclass
+class MirrorPlan:
+    """`failed` files failed before, and are as they were. `orphans` are targets, by lost source."""
+
+    jobs: list[Job] = field(default_factory=list)
+    unchanged: int = 0
+    failed: list[Job] = field(default_factory=list)
+    orphans: dict[str, str] = field(default_factory=dict)
 
 
 def derive_id(path: Path, profile: str, stamp: Stamp | None) -> str:

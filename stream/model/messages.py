@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from strategies import InputError
 from stream.audio.codecs import parse_codec
@@ -19,6 +19,16 @@ MAX_NAME_LENGTH = 1024
 
 # An id becomes one level of a topic and of a route, so it holds no / + # or control character.
 _ID = re.compile(r"(?!\.+$)[\w.:@=~,()\[\] -]{1,128}")
+
+
+class Vote(NamedTuple):
+    """A rating on its way to a profile, with its score scaled to 0–1."""
+
+    profile: str
+    listener: str
+    item: str
+    codec: str
+    score: float
 
 
 def read_object(payload: bytes) -> dict[str, Any]:
@@ -54,10 +64,7 @@ def read_job(fields: Mapping[str, Any]) -> JobRequest:
     return JobRequest(Path(path), read_id(fields), _profile(fields))
 
 
-def read_rating(
-    fields: Mapping[str, Any], profiles: Mapping[str, Profile]
-) -> tuple[str, str, str, str, float]:
-    """(profile, listener, item, codec, score), with the score scaled to 0–1."""
+def read_rating(fields: Mapping[str, Any], profiles: Mapping[str, Profile]) -> Vote:
     name = _profile(fields) or "default"
     if (profile := profiles.get(name)) is None:
         raise InputError(f"there is no profile {name!r}; use {', '.join(profiles)}")
@@ -74,7 +81,7 @@ def read_rating(
     if not scale.low <= score <= scale.high:
         raise InputError(f"the score is outside the scale {scale}; see --scale")
     scaled = (score - scale.low) / scale.width
-    return name, listener.strip().casefold(), item.strip().casefold(), codec.name, scaled
+    return Vote(name, listener.strip().casefold(), item.strip().casefold(), codec.name, scaled)
 
 
 def _profile(fields: Mapping[str, Any]) -> str | None:

@@ -13,68 +13,59 @@ from stream.background import background
 from stream.engine import Engine
 from stream.model.jobs import Job
 from stream.model.messages import read_id, read_job, read_object, read_rating
+from stream.model.status import EngineStatus, LinkStatus
 from stream.mqtt import connection as topics
 from stream.mqtt.connection import Broker, Connection, connect, is_refusal
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 15.0
-_RESULTS_AT_ONCE = 200
 _VERDICT_SECONDS = 0.5
 
 log = structlog.get_logger()
 
 
 class Link:
+    """Keeps an engine connected to a broker."""
+
     def __init__(self, engine: Engine, broker: Broker) -> None:
         self._engine = engine
-        self._store = engine.store
-        self._profiles = {name: learner.profile for name, learner in engine.learners.items()}
         self._connection: Connection | None = None
         self.broker = broker
-        self.connections = 0
-        self.rejected = 0
-
-    @property
-    def connected(self) -> bool:
-        return self._connection is not None
+        self.status = LinkStatus(str(broker))
 
     async def run(self) -> None:
         """Stay connected. Only a login refused at the very start is given up on."""
         wait = _FIRST_WAIT
         while True:
-            before = self.connections
+            before = self.status.connections
             try:
                 await self._converse()
             except MqttError as error:
-                if is_refusal(error) and not self.connections:
+                if is_refusal(error) and not self.status.connections:
                     raise InputError(
                         f"cannot log in to {self.broker}: {error}; check --username, "
                         "CODECRACE_PASSWORD and --ca-file"
                     ) from None
                 log.warning("no broker", broker=str(self.broker), error=str(error))
-            wait = _FIRST_WAIT if self.connections > before else min(2 * wait, _LONGEST_WAIT)
+            wait = _FIRST_WAIT if self.status.connections > before else min(2 * wait, _LONGEST_WAIT)
             await asyncio.sleep(wait * random.uniform(0.5, 1))
 
     async def sign_off(self) -> None:
         """Send what results remain. Those that cannot be sent wait in the store for next time."""
         with suppress(MqttError, TimeoutError):
-            async with asyncio.timeout(5):
-                await self._engine.pulse.until(
-                    lambda: not (self.connected and self._store.jobs.unsent(1))
-                )
-        with suppress(MqttError, TimeoutError):
-            async with asyncio.timeout(2):
-                if self._connection:
-                    await self._connection.publish([(topics.STATUS, "offline")], retain=True)
+            async with asyncio.timeout(7):
+                if connection := self._connection:
+                    await self._engine.until(lambda status: not status.unsent)
+                    await connection.publish([(topics.STATUS, "offline")], retain=True)
 
     async def _converse(self) -> None:
-        async with connect(self.broker, session=f"codecrace-{self._store.id}") as connection:
+        async with connect(self.broker, session=f"codecrace-{self._engine.id}") as connection:
             # The broker may have lost the session, so subscribe every time.
             await connection.subscribe(topics.JOBS, topics.RATINGS)
             await connection.publish([(topics.STATUS, "online")], retain=True)
             log.info("connected", broker=str(self.broker))
-            self.connections += 1
+            made = self.status.connections + 1
             self._connection = connection
-            self._engine.pulse.beat()
+            self.status = self.status._replace(connected=True, connections=made)
             try:
                 async with background(
                     self._send_results(connection), self._send_verdicts(connection)
@@ -84,7 +75,7 @@ class Link:
                         await connection.publish(await self._commit(messages))
                         connection.acknowledge(messages)
             finally:
-                self._connection = None
+                self._connection, self.status = None, self.status._replace(connected=False)
 
     async def _commit(self, messages: list[Message]) -> list[tuple[str, Any]]:
         """Store what the messages carry, and return the answers to publish."""
@@ -96,21 +87,16 @@ class Link:
             try:
                 fields = read_object(message.payload)
                 if message.topic.value == topics.RATINGS:
-                    ratings.append(read_rating(fields, self._profiles))
+                    ratings.append(read_rating(fields, self._engine.profiles))
                 else:
                     id_ = read_id(fields)
                     requests.append(read_job(fields))
             except InputError as error:
                 answers.append(self._rejection(message.topic.value, id_, error))
         if ratings:
-            await self._store.commit(self._store.evidence.add_ratings, ratings)
-            for profile in {rating[0] for rating in ratings}:
-                self._engine.learners[profile].decider.behind = True
-            self._engine.pulse.beat()
+            await self._engine.rate(ratings)
         if requests:
-            for request, job in zip(
-                requests, await self._engine.queue.accept(requests), strict=True
-            ):
+            for request, job in zip(requests, await self._engine.submit(requests), strict=True):
                 if isinstance(job, InputError):
                     answers.append(self._rejection(topics.JOBS, request.id, job))
                 else:
@@ -118,32 +104,28 @@ class Link:
         return answers
 
     def _rejection(self, topic: str, id_: str | None, error: InputError) -> tuple[str, Any]:
-        self.rejected += 1
+        self.status = self.status._replace(rejected=self.status.rejected + 1)
         log.warning("message rejected", topic=topic, id=id_, error=str(error))
         return topics.REJECTED, {"topic": topic, "id": id_, "error": str(error)}
 
     async def _send_results(self, connection: Connection) -> None:
-        jobs = self._store.jobs
-        while True:
-            ended = await self._engine.pulse.until(lambda: jobs.unsent(_RESULTS_AT_ONCE))
+        async for ended in self._engine.results():
             await connection.publish([_result(job) for job in ended])
-            await self._store.commit(jobs.mark_sent, ended)
-            self._engine.pulse.beat()
 
     async def _send_verdicts(self, connection: Connection) -> None:
         sent: dict[str, Verdict] = {}
 
-        def news() -> dict[str, Verdict]:
+        def news(status: EngineStatus) -> dict[str, Verdict]:
             """A daemon that has only just started has nothing to replace the retained one with."""
             return {
                 name: verdict
-                for name, learner in self._engine.learners.items()
-                if (verdict := learner.decider.verdict) is not sent.get(name)
+                for name, profile in status.profiles.items()
+                if (verdict := profile.verdict) is not sent.get(name)
                 and (verdict.measurements or verdict.status != "racing")
             }
 
         while True:
-            fresh = await self._engine.pulse.until(news)
+            fresh = await self._engine.until(news)
             messages = [(f"{topics.VERDICTS}/{name}", v.as_dict()) for name, v in fresh.items()]
             await connection.publish(messages, retain=True)
             sent |= fresh

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from stream.store.database import Database
-from stream.store.evidence import Evidence
-from stream.store.files import Files
-from stream.store.jobs import Jobs
-from stream.store.outputs import Outputs
+from stream.store.evidence import EvidenceTable
+from stream.store.files import FileTable
+from stream.store.jobs import JobTable
+from stream.store.outputs import OutputTable
 
 __all__ = ["Store"]
 
@@ -18,7 +18,7 @@ class Store(Database):
         super().__init__(folder, copy=copy)
         self.id: str = self.recall("id")
         """Tells this state from any other, in MQTT client ids and temporary names."""
-        self.jobs = Jobs(self.sql)
-        self.files = Files(self.sql)
-        self.evidence = Evidence(self.sql)
-        self.outputs = Outputs(self.sql)
+        self.jobs = JobTable(self)
+        self.files = FileTable(self)
+        self.evidence = EvidenceTable(self)
+        self.outputs = OutputTable(self)

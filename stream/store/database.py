@@ -5,7 +5,9 @@ import fcntl
 import json
 import sqlite3
 from collections.abc import Callable
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -24,7 +26,9 @@ log = structlog.get_logger()
 
 
 class Database:
-    """One connection, used from one thread. Every statement is short, and uses an index.
+    """The state on disk. Every statement is short and uses an index, so the event loop runs it.
+
+    Only a commit waits for the disk. It does so in a thread, while a second connection reads.
 
     With `copy`, the database is read into memory and the folder is left alone, so it works beside
     a running daemon. Otherwise the folder is locked. With no folder, it starts empty, in memory.
@@ -33,21 +37,26 @@ class Database:
     def __init__(self, folder: Path | None, *, copy: bool = False) -> None:
         self.stalled = False
         """Whether a write is waiting for room on the disk."""
+        self._writing = asyncio.Lock()
         path = folder and folder / FILE_NAME
         with ExitStack() as stack:
             if folder and not copy:
                 folder.mkdir(parents=True, exist_ok=True)
                 _lock(stack, folder)
             try:
-                self.sql = sqlite3.connect(path if path and not copy else ":memory:")
+                place = path if path and not copy else ":memory:"
+                self.sql = self._writer = sqlite3.connect(place, check_same_thread=False)
                 stack.callback(self.sql.close)
                 if copy and path and path.exists():
                     stored = sqlite3.connect(path)
                     stack.callback(stored.close)
                     stored.backup(self.sql)
                 self._prepare(path)
+                if place is path:
+                    self.sql = stack.enter_context(closing(sqlite3.connect(place)))
             except sqlite3.Error as error:
                 raise InputError(f"cannot open the state database {path}: {error}") from None
+            self._thread = stack.enter_context(ThreadPoolExecutor(1))
             self._held = stack.pop_all()
 
     def _prepare(self, path: Path | None) -> None:
@@ -75,8 +84,9 @@ class Database:
         """Call `write` in one transaction. On a full disk, wait for room and call it again."""
         while True:
             try:
-                with self.sql:
-                    result = write(*args, **kwargs)
+                async with self._writing:
+                    result = self._begin(lambda: write(*args, **kwargs))
+                    await self._end()
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
                     raise
@@ -88,6 +98,28 @@ class Database:
                 self.stalled = False
                 return result
 
+    def _begin(self, write: Callable[[], T]) -> T:
+        reader, self.sql = self.sql, self._writer
+        try:
+            return write()
+        except BaseException:
+            self._writer.rollback()
+            raise
+        finally:
+            self.sql = reader
+
+    async def _end(self) -> None:
+        """Commit. A caller that is cancelled meanwhile holds the lock until that is done."""
+        end = partial(self._writer.__exit__, None, None, None)  # it rolls back if it fails
+        if self.sql is self._writer:  # in memory
+            end()
+            return
+        ending = asyncio.wrap_future(self._thread.submit(end))
+        try:
+            await asyncio.shield(ending)
+        finally:
+            await asyncio.wait([ending])
+
     def recall(self, key: str, default: Any = None) -> Any:
         """A small value kept with `remember`."""
         row = self.sql.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
@@ -95,6 +127,17 @@ class Database:
 
     def remember(self, key: str, value: Any) -> None:
         self.sql.execute("REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
+
+
+class Queries:
+    """The statements on some of the tables. Within `commit`, they see what it has written."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @property
+    def _sql(self) -> sqlite3.Connection:
+        return self._database.sql
 
 
 def _lock(stack: ExitStack, folder: Path) -> None:

@@ -1,17 +1,11 @@
 """What strategies learn from: measurements, a bandit's plays, and listeners' ratings."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-
-class Key(NamedTuple):
-    """What was measured on a clip. An upgraded encoder or metric has another `version`."""
-
-    codec: str
-    criterion: str
-    version: str
+from stream.model.profile import Key
+from stream.store.database import Queries
 
 
 class Stored(NamedTuple):
@@ -21,10 +15,7 @@ class Stored(NamedTuple):
     value: float | None
 
 
-class Evidence:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
-
+class EvidenceTable(Queries):
     def of_clip(self, identity: str, offset: float) -> dict[Key, Stored]:
         rows = self._sql.execute(
             """SELECT codec, criterion, version, id, value FROM measurements

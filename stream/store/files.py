@@ -1,33 +1,17 @@
 """The files that each profile has seen, with what their headers said."""
 
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from stream.model.jobs import Stamp
+from stream.model.jobs import File, Stamp
+from stream.store.database import Queries
 
 _SELECT = "SELECT name, size, mtime_ns, seconds, lossy, id, identity, present, last_job FROM files"
 _PAGE = 1000
 
 
-class File(NamedTuple):
-    """`identity` names the audio apart from its tags, and is found only when it is needed."""
-
-    name: str
-    stamp: Stamp
-    seconds: float
-    lossy: bool
-    id: int = 0
-    identity: str | None = None
-    present: bool = True
-    last_job: int = 0
-
-
-class Files:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
-
+class FileTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[File]:
         return [
             File(os.fsdecode(name), Stamp(size, mtime), *more)

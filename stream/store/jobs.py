@@ -2,13 +2,13 @@
 
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from stream.model.jobs import Job, State
+from stream.store.database import Queries
 
 _SELECT = (
     "SELECT id, path, profile, number, state, file, attempts, created, finished, result FROM jobs"
@@ -17,10 +17,7 @@ _REQUEUE = """UPDATE jobs SET state = 'queued', file = NULL, attempts = 0, due =
               result = '{}', unsent = 0, created = ?"""
 
 
-class Jobs:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
-
+class JobTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[Job]:
         return [
             Job(id_, Path(os.fsdecode(path)), *middle, json.loads(result))  # type: ignore[call-arg]

@@ -2,11 +2,11 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from stream.model.jobs import Stamp
+from stream.store.database import Queries
 
 _PAGE = 1000
 
@@ -28,7 +28,7 @@ class Output(NamedTuple):
     result: Mapping[str, Any]
 
 
-class Claim(NamedTuple):
+class Deed(NamedTuple):
     """Codecrace wrote, or was about to write, these bytes at a target, for this source."""
 
     digest: str
@@ -36,10 +36,7 @@ class Claim(NamedTuple):
     name: str
 
 
-class Outputs:
-    def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
-
+class OutputTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[Output]:
         return [
             Output(
@@ -79,20 +76,20 @@ class Outputs:
         row = profile, os.fsencode(name)
         self._sql.execute("DELETE FROM outputs WHERE profile = ? AND name = ?", row)
 
-    def claims(self, target: str) -> list[Claim]:
+    def deeds(self, target: str) -> list[Deed]:
         query = "SELECT digest, profile, name FROM claims WHERE target = ?"
         rows = self._sql.execute(query, [os.fsencode(target)])
-        return [Claim(digest, profile, os.fsdecode(name)) for digest, profile, name in rows]
+        return [Deed(digest, profile, os.fsdecode(name)) for digest, profile, name in rows]
 
-    def claim(self, target: str, claim: Claim) -> None:
-        self._sql.execute("INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?)", _row(target, claim))
+    def add_deed(self, target: str, deed: Deed) -> None:
+        self._sql.execute("INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?)", _row(target, deed))
 
-    def release(self, target: str, claim: Claim) -> None:
+    def drop_deed(self, target: str, deed: Deed) -> None:
         self._sql.execute(
             "DELETE FROM claims WHERE target = ? AND digest = ? AND profile = ? AND name = ?",
-            _row(target, claim),
+            _row(target, deed),
         )
 
 
-def _row(target: str, claim: Claim) -> tuple[bytes, str, str, bytes]:
-    return os.fsencode(target), claim.digest, claim.profile, os.fsencode(claim.name)
+def _row(target: str, deed: Deed) -> tuple[bytes, str, str, bytes]:
+    return os.fsencode(target), deed.digest, deed.profile, os.fsencode(deed.name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from strategies import Problem, Verdict
-from stream.learning.race import Sample
+from stream.model.status import Measurement
 from stream.report import (
     Axis,
     Cloud,
@@ -96,7 +96,7 @@ def elimination(histories: Mapping[str, Sequence[Verdict]]) -> Iterator[Figure]:
 
 
 def size_against_quality(
-    problem: Problem, verdict: Verdict, samples: Sequence[Sample]
+    problem: Problem, verdict: Verdict, samples: Sequence[Measurement]
 ) -> Iterator[Figure]:
     """Each measured clip, by its bitrate and by the first criterion that is not a size."""
     at = next((c for c, x in enumerate(problem.criteria) if x.source not in ("kbps", "size")), None)

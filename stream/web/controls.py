@@ -6,7 +6,6 @@ from typing import Any
 from aiohttp import web
 
 from stream.engine import Engine
-from stream.mirror import plan as mirror
 
 
 def add_controls(app: web.Application, engine: Engine) -> None:
@@ -16,25 +15,21 @@ def add_controls(app: web.Application, engine: Engine) -> None:
         return web.json_response({"paused": paused})
 
     async def retry(request: web.Request) -> web.Response:
-        if not (ids := _names(await _command(request), "ids")):
-            return web.json_response({"queued": await engine.queue.requeue_failed()})
         jobs = []
-        for id_ in ids:
-            if (job := engine.store.jobs.get(id_)) is None or job.state != "failed":
+        for id_ in _names(await _command(request), "ids"):
+            if (job := engine.job(id_)) is None or job.state != "failed":
                 raise web.HTTPBadRequest(text=f"there is no failed job {id_!r}")
             jobs.append(job)
-        return web.json_response({"queued": await engine.queue.requeue(jobs)})
+        return web.json_response({"queued": await engine.retry(jobs)})
 
     async def redo(request: web.Request) -> web.Response:
         command = await _command(request)
-        names = _names(command, "profiles") or list(engine.learners)
-        if unknown := set(names) - engine.learners.keys():
-            known = ", ".join(engine.learners)
+        names = _names(command, "profiles") or list(engine.profiles)
+        if unknown := set(names) - engine.profiles.keys():
+            known = ", ".join(engine.profiles)
             raise web.HTTPBadRequest(text=f"there is no profile {unknown.pop()!r}; use {known}")
-        jobs = [job for name in names for job in await mirror.outdated(engine, name)]
-        if not command.get("dry_run"):
-            await mirror.carry_out(engine, jobs)
-        uncertified = [n for n in names if not engine.learners[n].decider.standing.certified]
+        jobs = [job for n in names for job in await engine.redo(n, bool(command.get("dry_run")))]
+        uncertified = [n for n in names if not engine.status().profiles[n].choice.certified]
         return web.json_response({"queued": len(jobs), "uncertified": uncertified})
 
     for name, handler in (("pause", pause), ("resume", pause), ("retry", retry), ("redo", redo)):

@@ -13,12 +13,10 @@ from prometheus_client.registry import Collector
 from strategies import Verdict
 from strategies.verdict import Interval, Status
 from stream.engine import Engine
-from stream.learning.learner import Learner
 from stream.model.jobs import REASONS, Job
-from stream.mqtt.link import Link
-from stream.web.regret import regrets
-from stream.web.status import PAUSES, longest_wait, predicted_bytes, why_paused
+from stream.model.status import EngineStatus, LinkStatus, Pause, ProfileStatus
 
+Profiles = Mapping[str, ProfileStatus]
 Rows = Iterable[Sequence[str | float]]
 """Each row holds its labels' values, and then the series' own."""
 
@@ -26,7 +24,7 @@ _ACTIONS = ("encoded", "retagged", "copied", "kept")
 _BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 3 * 3600, 8 * 3600, 86400, 3 * 86400)
 
 
-def create_registry(engine: Engine, link: Link) -> CollectorRegistry:
+def create_registry(engine: Engine, link: Callable[[], LinkStatus]) -> CollectorRegistry:
     registry = CollectorRegistry()
     ProcessCollector(namespace="codecrace", registry=registry)
     Info("codecrace_build", "The daemon's version.", registry=registry).info(
@@ -39,21 +37,21 @@ def create_registry(engine: Engine, link: Link) -> CollectorRegistry:
 class _Collector(Collector):
     """Counts jobs as they end, and reads all else off the engine at each scrape."""
 
-    def __init__(self, engine: Engine, link: Link) -> None:
+    def __init__(self, engine: Engine, link: Callable[[], LinkStatus]) -> None:
         self._engine = engine
         self._link = link
         self._ended = dict.fromkeys(("done", "failed"), 0)
         self._failures = dict.fromkeys(REASONS, 0)
-        self._outputs = {(name, action): 0 for name in engine.learners for action in _ACTIONS}
-        self._read = dict.fromkeys(engine.learners, 0)
-        self._written = dict.fromkeys(engine.learners, 0)
+        self._outputs = {(name, action): 0 for name in engine.profiles for action in _ACTIONS}
+        self._read = dict.fromkeys(engine.profiles, 0)
+        self._written = dict.fromkeys(engine.profiles, 0)
         self._latency = Histogram(
             "codecrace_job_duration_seconds",
             "Time from a job's receipt to its end.",
             buckets=_BUCKETS,
             registry=None,
         )
-        engine.queue.on_end.append(self._count)
+        engine.on_end(self._count)
 
     def _count(self, job: Job) -> None:
         self._ended[job.state] += 1
@@ -67,63 +65,68 @@ class _Collector(Collector):
             self._written[job.profile] += job.result["bytes"]
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._jobs()
-        yield from _health(self._engine, self._link)
-        yield from _profiles(self._engine.learners)
-        yield from _strategies(self._engine.learners)
-        yield from _codecs(self._engine.learners)
+        status = self._engine.status()
+        yield from self._jobs(status)
+        yield from _health(status, self._link())
+        yield from _profiles(status.profiles)
+        yield from _strategies(status.profiles)
+        yield from _codecs(status.profiles)
 
-    def _jobs(self) -> Iterator[Metric]:
-        queue = self._engine.queue
-        reached = {"queued": queue.accepted} | self._ended
+    def _jobs(self, status: EngineStatus) -> Iterator[Metric]:
+        reached = {"queued": status.accepted} | self._ended
         outputs = ((*key, count) for key, count in self._outputs.items())
         yield _counter("jobs", "Jobs that reached a state.", "state", reached.items())
         yield _counter("job_failures", "Jobs that failed.", "reason", self._failures.items())
         yield _counter("outputs", "Jobs done, by what they took.", "profile action", outputs)
         yield _counter("source_bytes", "Size of the files encoded.", "profile", self._read.items())
         yield _counter("output_bytes", "Size of their outputs.", "profile", self._written.items())
-        yield _gauge("queue_jobs", "Jobs now in a state.", "state", queue.counts().items())
-        wait = longest_wait(self._engine)
-        yield _gauge("queue_age_seconds", "Age of the oldest unfinished job.", "", [[wait]])
+        yield _gauge("queue_jobs", "Jobs now in a state.", "state", status.jobs.items())
+        yield _gauge(
+            "queue_age_seconds", "Age of the oldest unfinished job.", "", [[status.queue_age]]
+        )
         yield from self._latency.collect()
 
 
-def _health(engine: Engine, link: Link) -> Iterator[Metric]:
-    workers, pause = engine.context.workers, why_paused(engine)
+def _health(status: EngineStatus, link: LinkStatus) -> Iterator[Metric]:
+    pauses = ((reason, reason == status.paused) for reason in get_args(Pause))
     yield _gauge("broker_connected", "1 while connected to the broker.", "", [[link.connected]])
     yield _counter("broker_connections", "Connections made to it.", "", [[link.connections]])
     yield _counter("rejected_messages", "Messages that were refused.", "", [[link.rejected]])
-    yield _gauge("workers", "Tasks that can run at once.", "", [[workers.size]])
-    yield _gauge("workers_busy", "Tasks that are running.", "", [[workers.busy]])
-    yield _gauge("paused", "1 while work is held up.", "reason", ((r, r == pause) for r in PAUSES))
+    yield _gauge("workers", "Tasks that can run at once.", "", [[status.workers]])
+    yield _gauge("workers_busy", "Tasks that are running.", "", [[status.busy]])
+    yield _gauge("paused", "1 while work is held up.", "reason", pauses)
 
 
-def _profiles(learners: Mapping[str, Learner]) -> Iterator[Metric]:
-    def gauge(name: str, text: str, read: Callable[[Learner], float]) -> Metric:
-        return _gauge(name, text, "profile", ((p, read(each)) for p, each in learners.items()))
+def _profiles(profiles: Profiles) -> Iterator[Metric]:
+    def gauge(name: str, text: str, read: Callable[[ProfileStatus], float]) -> Metric:
+        return _gauge(name, text, "profile", ((p, read(each)) for p, each in profiles.items()))
 
-    yield gauge("pool_clips", "Clips in the pool.", lambda x: getattr(x.pool.latest, "clips", 0))
-    yield gauge("pool_bytes", "Size of its files.", lambda x: getattr(x.pool.latest, "bytes", 0))
-    yield gauge("pool_predicted_bytes", "Their size with the codec delivered.", predicted_bytes)
+    yield gauge("pool_clips", "Clips in the pool.", lambda x: x.pool.clips)
+    yield gauge("pool_bytes", "Size of its files.", lambda x: x.pool.bytes)
+    yield gauge(
+        "pool_predicted_bytes",
+        "Their size with the codec delivered.",
+        ProfileStatus.predicted_bytes,
+    )
     yield gauge("deciding", "1 while a new verdict is on its way.", lambda x: x.deciding)
     delivering = (
-        (profile, codec.name, codec == learner.decider.standing.codec)
-        for profile, learner in learners.items()
-        for codec in learner.profile.codecs
+        (profile, codec.name, codec == each.choice.codec)
+        for profile, each in profiles.items()
+        for codec in each.profile.codecs
     )
     yield _gauge("delivering", "1 for the codec that jobs get.", "profile codec", delivering)
 
 
-def _strategies(learners: Mapping[str, Learner]) -> Iterator[Metric]:
-    verdicts, labels = _verdicts(learners), "profile strategy"
+def _strategies(profiles: Profiles) -> Iterator[Metric]:
+    verdicts, labels = _verdicts(profiles), "profile strategy"
 
     def gauge(name: str, text: str, read: Callable[[Verdict], float]) -> Metric:
         return _gauge(name, text, labels, ((*key, read(v)) for key, v in verdicts.items()))
 
-    charged = ((p, s, len(learners[p].measurer.charged[s])) for p, s in verdicts)
-    shadow = ((p, s, s != learners[p].profile.strategy) for p, s in verdicts)
+    charged = ((p, s, profiles[p].charged.get(s, 0)) for p, s in verdicts)
+    shadow = ((p, s, s != profiles[p].profile.strategy) for p, s in verdicts)
     status = ((*key, s, s == v.status) for key, v in verdicts.items() for s in get_args(Status))
-    regret = ((p, *pair) for p, learner in learners.items() for pair in regrets(learner).items())
+    regret = ((p, *pair) for p, each in profiles.items() for pair in each.regrets.items())
     yield _counter("measurements", "New measurements that a strategy asked for.", labels, charged)
     yield gauge("certified", "1 with a certificate.", lambda v: v.status == "certified")
     yield gauge("verdict_measurements", "What the verdict has cost.", lambda v: v.measurements)
@@ -133,8 +136,8 @@ def _strategies(learners: Mapping[str, Learner]) -> Iterator[Metric]:
     yield _gauge("regret", "Estimated loss of its measurements over the leader's.", labels, regret)
 
 
-def _codecs(learners: Mapping[str, Learner]) -> Iterator[Metric]:
-    verdicts, labels = _verdicts(learners), "profile strategy codec"
+def _codecs(profiles: Profiles) -> Iterator[Metric]:
+    verdicts, labels = _verdicts(profiles), "profile strategy codec"
     standings = {(*key, c.codec): c for key, verdict in verdicts.items() for c in verdict.codecs}
     leader = ((p, s, codec, codec == verdicts[p, s].codec) for p, s, codec in standings)
     alive = ((*key, c.alive) for key, c in standings.items())
@@ -153,8 +156,8 @@ def _codecs(learners: Mapping[str, Learner]) -> Iterator[Metric]:
     yield _gauge("criterion", "The same for a criterion.", f"{labels} criterion bound", criteria)
 
 
-def _verdicts(learners: Mapping[str, Learner]) -> dict[tuple[str, str], Verdict]:
-    return {(p, s): v for p, learner in learners.items() for s, v in learner.verdicts.items()}
+def _verdicts(profiles: Profiles) -> dict[tuple[str, str], Verdict]:
+    return {(p, s): v for p, each in profiles.items() for s, v in each.verdicts.items()}
 
 
 def _ends(interval: Interval) -> list[tuple[str, float]]:

@@ -1,23 +1,18 @@
 """The status page. It is drawn whole on the server; its script only fetches it again."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
 
-from strategies import Problem, Verdict
-from stream.engine import Engine
-from stream.learning.race import Sample
 from stream.model.jobs import Job
-from stream.mqtt.link import Link
+from stream.model.profile import DEFAULT
+from stream.model.status import EngineStatus, LinkStatus, ProfileStatus
 from stream.report import Html, stylesheet, table
 from stream.report.markup import tag
 from stream.web import charts
-from stream.web.status import describe_profile, describe_work
 from stream.wording import describe, format_bytes
 
-_FAILURES_SHOWN = 8
+FAILURES_SHOWN = 8
 _SAMPLES_SHOWN = 4000
 _TONES = {"certified": "good", "racing": "busy", "insufficient": "warn", "infeasible": "bad"}
 _HEAD = Html(
@@ -41,49 +36,23 @@ def assets() -> dict[str, tuple[str, str]]:
     }
 
 
-@dataclass(frozen=True)
-class Scene:
-    """What the page shows, copied from the engine so that a thread can draw it."""
+def render(
+    status: EngineStatus, link: LinkStatus, failures: Sequence[Job], name: str | None
+) -> str:
+    """Every part is there every time, even if empty, so that the script can pair them up.
 
-    work: Mapping[str, Any]
-    connected: bool
-    profiles: Sequence[str]
-    name: str
-    profile: Mapping[str, Any]
-    problem: Problem
-    histories: Mapping[str, Sequence[Verdict]]
-    samples: Sequence[Sample]
-    failures: Sequence[Job]
-
-    @classmethod
-    def of(cls, engine: Engine, link: Link, name: str | None) -> "Scene":
-        """With no name, it shows the first profile that has audio."""
-        learners = engine.learners
-        filled = (n for n, each in learners.items() if each.pool.latest and each.pool.latest.files)
-        learner = learners[name or next(filled, "default")]
-        return cls(
-            work=describe_work(engine),
-            connected=link.connected,
-            profiles=list(learners),
-            name=learner.profile.name,
-            profile=describe_profile(learner),
-            problem=learner.profile.problem,
-            histories=learner.histories,
-            samples=learner.decider.samples[-_SAMPLES_SHOWN:],
-            failures=engine.store.jobs.failed(_FAILURES_SHOWN),
-        )
-
-
-def render(scene: Scene) -> str:
-    """Every part is there every time, even if empty, so that the script can pair them up."""
-    headline, claim = _answer(scene)
+    With no name, it shows the first profile that has audio.
+    """
+    filled = (name for name, each in status.profiles.items() if each.pool.files)
+    shown = status.profiles[name or next(filled, DEFAULT)]
+    headline, claim = _answer(shown)
     parts = (
-        _masthead(scene),
+        _masthead(status, link, shown.profile.name),
         tag("header", tag("h1", headline), tag("p.subtitle", claim)),
-        _key_figures(scene),
-        _strategies(scene),
-        _figures(scene),
-        _failures(scene),
+        _key_figures(status, shown),
+        _strategies(shown),
+        _figures(shown),
+        _failures(failures),
     )
     head = tag("head", _HEAD, tag("title", f"{headline} · codecrace"))
     offline = tag("p.offline", "The daemon does not answer. This is its last state.", role="alert")
@@ -95,30 +64,28 @@ def _pill(tone: str, text: str) -> Html:
     return tag(f"span.pill.{tone}", text)
 
 
-def _masthead(scene: Scene) -> Html:
+def _masthead(status: EngineStatus, link: LinkStatus, shown: str) -> Html:
     links = [
-        tag("a", name, href=f"?profile={name}", aria_current="page" if name == scene.name else None)
-        for name in scene.profiles
+        tag("a", name, href=f"?profile={name}", aria_current="page" if name == shown else None)
+        for name in status.profiles
     ]
-    paused = scene.work["paused"]
     return tag(
         "div.masthead",
         tag("p.brand", "codecrace"),
         tag("nav", *(links if len(links) > 1 else ()), aria_label="Profiles"),
-        _pill("warn", f"paused: {paused}") if paused else None,
-        _pill("good", "broker connected") if scene.connected else _pill("bad", "no broker"),
+        _pill("warn", f"paused: {status.paused}") if status.paused else None,
+        _pill("good", "broker connected") if link.connected else _pill("bad", "no broker"),
     )
 
 
-def _answer(scene: Scene) -> tuple[str, str]:
+def _answer(shown: ProfileStatus) -> tuple[str, str]:
     """A headline, and what it means."""
-    profile = scene.profile
-    verdict, codec = profile["verdicts"][profile["strategy"]], profile["delivering"]
+    verdict, codec = shown.verdict.as_dict(), shown.choice.codec.name
     summary, *explanation = describe(verdict)
     if verdict["status"] == "certified":
         opening, *claims = (line.removeprefix("  - ") for line in explanation)
         return f"{verdict['codec']} is certified", f"{opening} {'; '.join(claims)}."
-    if not (verdict["measurements"] or profile["files"]):
+    if not (verdict["measurements"] or shown.pool.files):
         return "Waiting for audio", "Send some with codecrace submit, or start with --watch."
     headline = {
         "racing": f"{verdict['codec']} leads the race" if verdict["codec"] else "The race is on",
@@ -128,20 +95,18 @@ def _answer(scene: Scene) -> tuple[str, str]:
     return headline, " ".join([summary, *explanation, f"Until that changes, jobs get {codec}."])
 
 
-def _key_figures(scene: Scene) -> Html:
-    work, profile = scene.work, scene.profile
-    jobs, workers = work["jobs"], work["workers"]
-    source, predicted = profile["source_bytes"], profile["predicted_bytes"]
-    age = work["queue_age_seconds"]
+def _key_figures(status: EngineStatus, shown: ProfileStatus) -> Html:
+    jobs, age = status.jobs, status.queue_age
+    source, predicted = shown.pool.bytes, shown.predicted_bytes()
     cards = [
         ("Queued", jobs["queued"], f"oldest {_duration(age)}" if age else "nothing waits"),
-        ("Running", jobs["running"], f"{workers['busy']} of {workers['total']} workers busy"),
+        ("Running", jobs["running"], f"{status.busy} of {status.workers} workers busy"),
         ("Done", jobs["done"], f"{jobs['failed']:,} failed"),
-        ("Library", format_bytes(source), f"{profile['files']:,} files in the pool"),
+        ("Library", format_bytes(source), f"{shown.pool.files:,} files in the pool"),
         (
             "Predicted size",
             format_bytes(predicted),
-            f"{predicted / source:.0%} of it, as {profile['delivering']}" if source else "",
+            f"{predicted / source:.0%} of it, as {shown.choice.codec.name}" if source else "",
         ),
     ]
     return tag(
@@ -150,8 +115,8 @@ def _key_figures(scene: Scene) -> Html:
     )
 
 
-def _strategies(scene: Scene) -> Html:
-    regret = scene.profile["regret"]
+def _strategies(shown: ProfileStatus) -> Html:
+    regret = shown.regrets
     rows = (
         [
             tag("span", tag("b", name), tag("span.muted", " shadow" if place else " decides")),
@@ -162,20 +127,24 @@ def _strategies(scene: Scene) -> Html:
             regret.get(name),
             verdict.guarantee,
         ]
-        for place, (name, [*_, verdict]) in enumerate(scene.histories.items())
+        for place, (name, verdict) in enumerate(shown.verdicts.items())
     )
-    meaning = f"The {scene.problem.loss.text} above the leader's, summed over its measurements"
+    meaning = (
+        f"The {shown.profile.problem.loss.text} above the leader's, summed over its measurements"
+    )
     lost = tag("abbr", "Regret", title=meaning)
     headings = "Strategy", "Status", "Leader", "Measurements", "Codecs left", lost, "Guarantee"
     return table(headings, rows)
 
 
-def _figures(scene: Scene) -> Html:
-    history = scene.histories[scene.profile["strategy"]]
+def _figures(shown: ProfileStatus) -> Html:
+    history = shown.histories[shown.profile.strategy]
     figures = (
-        *charts.narrowing(scene.problem, history),
-        *charts.size_against_quality(scene.problem, history[-1], scene.samples),
-        *charts.elimination(scene.histories),
+        *charts.narrowing(shown.profile.problem, history),
+        *charts.size_against_quality(
+            shown.profile.problem, history[-1], shown.measurements[-_SAMPLES_SHOWN:]
+        ),
+        *charts.elimination(shown.histories),
     )
     cards = (
         tag("figure", tag("h3", each.title), tag("figcaption", each.caption), each.chart)
@@ -184,8 +153,8 @@ def _figures(scene: Scene) -> Html:
     return tag("div.figures.led" if history[-1].codec else "div.figures", *cards)
 
 
-def _failures(scene: Scene) -> Html:
-    if not scene.failures:
+def _failures(failures: Sequence[Job]) -> Html:
+    if not failures:
         return tag("section")
     now = time.time()
     items = (
@@ -196,7 +165,7 @@ def _failures(scene: Scene) -> Html:
             tag("span.muted", f"{_duration(now - (job.finished or now))} ago"),
             tag("p.muted", job.result["error"]),
         )
-        for job in scene.failures
+        for job in failures
     )
     advice = "codecrace failed lists them all, and codecrace retry queues them again."
     return tag(

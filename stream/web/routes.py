@@ -1,30 +1,31 @@
 """The daemon's read-only routes."""
 
 import asyncio
+from collections.abc import Callable
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream.engine import Engine
-from stream.mqtt.link import Link
+from stream.model.status import LinkStatus
 from stream.web.controls import add_controls
 from stream.web.metrics import create_registry
-from stream.web.page import Scene, assets, render
-from stream.web.status import describe_engine
+from stream.web.page import FAILURES_SHOWN, assets, render
 
 MAX_LISTED = 10_000
 
 
-def create_app(engine: Engine, link: Link) -> web.Application:
+def create_app(engine: Engine, link: Callable[[], LinkStatus]) -> web.Application:
     registry = create_registry(engine, link)
     files = assets()
     drawing = asyncio.Lock()
 
     async def page(request: web.Request) -> web.Response:
-        if (profile := request.query.get("profile")) not in (None, *engine.learners):
-            raise web.HTTPNotFound(text=f"the profiles are {', '.join(engine.learners)}\n")
+        if (profile := request.query.get("profile")) not in (None, *engine.profiles):
+            raise web.HTTPNotFound(text=f"the profiles are {', '.join(engine.profiles)}\n")
         async with drawing:  # however many are watching, they take one of the engine's threads
-            html = await asyncio.to_thread(render, Scene.of(engine, link, profile))
+            shown = engine.status(), link(), engine.failures(FAILURES_SHOWN), profile
+            html = await asyncio.to_thread(render, *shown)
         return web.Response(text=html, content_type="text/html")
 
     async def asset(request: web.Request) -> web.Response:
@@ -37,19 +38,19 @@ def create_app(engine: Engine, link: Link) -> web.Application:
         )
 
     async def health(_: web.Request) -> web.Response:
-        if not link.connected:
-            raise web.HTTPServiceUnavailable(text=f"not connected to {link.broker}\n")
-        if engine.store.stalled:
+        if not link().connected:
+            raise web.HTTPServiceUnavailable(text=f"not connected to {link().address}\n")
+        if engine.status().stalled:
             raise web.HTTPServiceUnavailable(text="cannot write the state: is its disk full?\n")
         return web.Response(text="ok\n")
 
     async def status(_: web.Request) -> web.Response:
-        broker = {"address": str(link.broker), "connected": link.connected}
-        return web.json_response(describe_engine(engine) | {"broker": broker})
+        broker = {"address": link().address, "connected": link().connected}
+        return web.json_response(engine.status().as_dict() | {"broker": broker})
 
     async def job(request: web.Request) -> web.Response:
         id_ = request.match_info["id"]
-        if not id_.isprintable() or (found := engine.store.jobs.get(id_)) is None:
+        if not id_.isprintable() or (found := engine.job(id_)) is None:
             return web.json_response({"error": "there is no job with that id"}, status=404)
         return web.json_response(found.as_dict())
 
@@ -57,11 +58,8 @@ def create_app(engine: Engine, link: Link) -> web.Application:
         limit = request.query.get("limit", "100")
         if not (limit.isdecimal() and len(limit) < 9 and int(limit) <= MAX_LISTED):
             raise web.HTTPBadRequest(text=f"limit is a whole number of at most {MAX_LISTED}")
-        jobs = [
-            job.as_dict() | {"finished": job.finished}
-            for job in engine.store.jobs.failed(int(limit))
-        ]
-        return web.json_response({"total": engine.store.jobs.counts()["failed"], "failed": jobs})
+        jobs = [job.as_dict() | {"finished": job.finished} for job in engine.failures(int(limit))]
+        return web.json_response({"total": engine.status().jobs["failed"], "failed": jobs})
 
     app = web.Application()
     app.router.add_get("/", page)

@@ -1,9 +1,9 @@
-"""What every part of the engine is given."""
+"""What every part that hands out work is given."""
 
 from dataclasses import dataclass, field
 
+from stream.background import Pulse
 from stream.library.roots import Libraries
-from stream.pulse import Pulse
 from stream.store import Store
 from stream.workers.leases import Workers
 
@@ -13,4 +13,6 @@ class Context:
     store: Store
     workers: Workers
     libraries: Libraries
+    batch: bool
+    """Whether the intake ends. Then nothing is raced or delivered before it has."""
     pulse: Pulse = field(default_factory=Pulse)

@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 from pebble import ProcessExpired, ProcessPool
 
 from stream.model.jobs import JobError
-from stream.workers.processes import core_count, start_pool, stop_pool
+from stream.workers.processes import core_count, start_processes, stop_processes
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class LocalRunner:
     """
 
     def __init__(self) -> None:
-        self._pool: ProcessPool | None = None
+        self._process: ProcessPool | None = None
         self._tasks = 0
         self._retirement: asyncio.TimerHandle | None = None
         self._stopping: set[asyncio.Future[None]] = set()
@@ -53,12 +53,12 @@ class LocalRunner:
     async def run(self, function: Callable[..., T], arguments: Sequence[Any]) -> T:
         if self._retirement:
             self._retirement.cancel()
-        if self._pool is None or not self._pool.active or self._tasks >= _RETIRE_TASKS:
+        if self._process is None or not self._process.active or self._tasks >= _RETIRE_TASKS:
             self._retire()
-            self._pool, self._tasks = start_pool(1), 0
+            self._process, self._tasks = start_processes(1), 0
         self._tasks += 1
         try:
-            return await asyncio.wrap_future(self._pool.schedule(function, arguments))
+            return await asyncio.wrap_future(self._process.schedule(function, arguments))
         except (ProcessExpired, BrokenExecutor) as error:
             self._retire()
             raise JobError("worker", f"the worker process died: {error}") from None
@@ -71,11 +71,13 @@ class LocalRunner:
             self._retirement = asyncio.get_running_loop().call_later(_RETIRE_SECONDS, self._retire)
 
     def _retire(self) -> None:
-        if self._pool is not None:
-            stopping = asyncio.get_running_loop().run_in_executor(None, stop_pool, self._pool)
+        if self._process is not None:
+            stopping = asyncio.get_running_loop().run_in_executor(
+                None, stop_processes, self._process
+            )
             self._stopping.add(stopping)
             stopping.add_done_callback(self._stopping.discard)
-            self._pool = None
+            self._process = None
 
     async def close(self) -> None:
         self._retire()
@@ -106,6 +108,8 @@ class Lease:
 
 
 class Workers:
+    """Lends its runners out, one task at a time, to whoever is most urgent."""
+
     def __init__(self, runners: Sequence[Runner], task_timeout: float) -> None:
         self.size = len(runners)
         self.task_timeout = task_timeout

@@ -25,26 +25,28 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def start_pool(size: int) -> ProcessPool:
+def start_processes(size: int) -> ProcessPool:
     """Start `size` fresh interpreters. Forking is not safe beside threads and an event loop."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
-    pool = ProcessPool(size, initializer=_settle_in, context=multiprocessing.get_context("spawn"))
+    processes = ProcessPool(
+        size, initializer=_settle_in, context=multiprocessing.get_context("spawn")
+    )
     # Children inherit the signal mask, so Ctrl-C cannot catch one while it is still importing.
     # The tracker goes first because starting it resets the mask.
     resource_tracker.ensure_running()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        pool.schedule(int)
+        processes.schedule(int)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    return pool
+    return processes
 
 
-def stop_pool(pool: ProcessPool) -> None:
-    """End the pool's processes, busy or not, and wait until they are gone."""
-    pool.stop()
-    pool.join()
+def stop_processes(processes: ProcessPool) -> None:
+    """End the processes, busy or not, and wait until they are gone."""
+    processes.stop()
+    processes.join()
 
 
 def map_in_processes(
@@ -55,17 +57,17 @@ def map_in_processes(
     if workers == 1:
         yield from map(function, items)
         return
-    pool = start_pool(workers)
+    processes = start_processes(workers)
     try:
         ahead: deque[Future[R]] = deque()
         for item in items:
-            ahead.append(pool.schedule(function, [item]))
+            ahead.append(processes.schedule(function, [item]))
             if len(ahead) > 8 * workers:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
     finally:
-        stop_pool(pool)
+        stop_processes(processes)
 
 
 def _settle_in() -> None:

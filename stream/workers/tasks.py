@@ -14,8 +14,7 @@ from stream.audio.codecs import Codec
 from stream.audio.model import Caps, Written
 from stream.library.roots import Libraries
 from stream.library.scan import ART_SUFFIXES
-from stream.model.jobs import JobError, Stamp
-from stream.store.files import File
+from stream.model.jobs import File, JobError, Stamp
 
 _FRESH_SECONDS = 2
 
@@ -30,7 +29,7 @@ class Retaggable:
 
 
 @dataclass(frozen=True)
-class Order:
+class Assignment:
     """Write a source to the temporary file `part`: with `codec`, or as a copy if that is None."""
 
     libraries: Libraries
@@ -98,32 +97,32 @@ def measure(
         return measure_clip(path, offset, codecs, criteria, caps)
 
 
-def produce(order: Order) -> Product:
+def produce(task: Assignment) -> Product:
     """Write the output whole, under its temporary name."""
-    source, _ = order.libraries.locate(order.source)  # a link may have changed since it was queued
-    order.part.parent.mkdir(parents=True, exist_ok=True)
-    order.part.unlink(missing_ok=True)  # a cluster runs a lost worker's task again
+    source, _ = task.libraries.locate(task.source)  # a link may have changed since it was queued
+    task.part.parent.mkdir(parents=True, exist_ok=True)
+    task.part.unlink(missing_ok=True)  # a cluster runs a lost worker's task again
     written, retagged, identity = None, False, None
-    with _unchanged(source, order.file.stamp):
-        if order.codec is None:
-            _copy(source, order.part)
+    with _unchanged(source, task.file.stamp):
+        if task.codec is None:
+            _copy(source, task.part)
         else:
-            identity = order.file.identity or identify(source, order.file.stamp)
-            retagged = order.earlier is not None and order.earlier.identity == identity
-            written = _write(order, source, order.codec, order.earlier if retagged else None)
-    return Product(written, retagged, identity, digest(order.part), order.part.stat().st_size)
+            identity = task.file.identity or identify(source, task.file.stamp)
+            retagged = task.earlier is not None and task.earlier.identity == identity
+            written = _write(task, source, task.codec, task.earlier if retagged else None)
+    return Product(written, retagged, identity, digest(task.part), task.part.stat().st_size)
 
 
-def _write(order: Order, source: Path, codec: Codec, earlier: Retaggable | None) -> Written:
+def _write(task: Assignment, source: Path, codec: Codec, earlier: Retaggable | None) -> Written:
     from stream.audio.transcode import retag, transcode
 
     if earlier is not None:
-        return retag(source, earlier.path, order.part, earlier.codec)
-    if order.floor is None:
-        return transcode(source, order.part, codec, order.caps)
+        return retag(source, earlier.path, task.part, earlier.codec)
+    if task.floor is None:
+        return transcode(source, task.part, codec, task.caps)
     from stream.audio.guard import transcode_guarded
 
-    return transcode_guarded(source, order.part, codec, order.ladder, order.floor, order.caps)
+    return transcode_guarded(source, task.part, codec, task.ladder, task.floor, task.caps)
 
 
 def _copy(source: Path, part: Path) -> None:

@@ -47,7 +47,7 @@ def test_the_outputs_are_still_known_as_ours(stored):
     with closing(Store(stored / "state")) as store:
         target = store.outputs.get("phone", "Phone/c.flac").target
         assert target == "Phone/c.m4a"
-        assert [claim.name for claim in store.outputs.claims(target)] == ["Phone/c.flac"]
+        assert [deed.name for deed in store.outputs.deeds(target)] == ["Phone/c.flac"]
 
 
 def test_the_measurements_are_all_there(stored, cli):

@@ -28,9 +28,9 @@ def settings(tmp_path):
 
 
 async def run_jobs(engine, *paths):
-    jobs = await engine.queue.accept([JobRequest(path) for path in paths])
-    await engine.pulse.until(lambda: not engine.store.jobs.counts()["queued"])
-    return [engine.store.jobs.get(job.id) for job in jobs]
+    jobs = await engine.submit([JobRequest(path) for path in paths])
+    await engine.until(lambda status: not (status.jobs["queued"] or status.jobs["running"]))
+    return [engine.job(job.id) for job in jobs]
 
 
 async def test_a_file_that_always_kills_its_worker_fails_alone_after_bounded_tries(
@@ -81,8 +81,8 @@ async def test_a_crash_between_the_rename_and_the_record_is_recovered(settings, 
 
     with pytest.raises(SystemError):
         async with open_engine(settings) as engine:
-            leftover = engine.folders["default"].new_part()
-            monkeypatch.setattr(engine.queue, "finish", crash)
+            leftover = engine._writers["default"].folder.new_part()
+            monkeypatch.setattr(engine._queue, "finish", crash)
             await run_jobs(engine, source)
     leftover.touch()
     async with open_engine(settings) as engine:
@@ -95,7 +95,7 @@ async def test_the_queue_and_the_pool_have_limits(settings, monkeypatch):
     monkeypatch.setattr(pool, "MAX_CLIPS", 1)
     paths = [write_tune(settings.library[0] / f"{n}.flac") for n in range(3)]
     async with open_engine(settings) as engine:
-        *_, refusal = await engine.queue.accept([JobRequest(path) for path in paths])
+        *_, refusal = await engine.submit([JobRequest(path) for path in paths])
         first, second = await run_jobs(engine, *paths[:2])
     assert isinstance(refusal, InputError) and "queue is full" in str(refusal)
     assert (first.state, second.result["reason"]) == ("done", "refused")
@@ -105,8 +105,8 @@ async def test_jobs_wait_for_a_race_only_so_long(settings, monkeypatch):
     monkeypatch.setattr(learner, "PATIENCE_SECONDS", 0.1)
     settings = settings.model_copy(update={"codecs": ["opus:32k", "opus:64k"]})
     async with open_engine(settings) as engine:
-        decider = engine.learners["default"].decider
-        monkeypatch.setattr(decider, "study", lambda _: engine.pulse.until(lambda: False))
+        racer = engine._learners["default"]
+        monkeypatch.setattr(racer, "study", lambda _: engine.until(lambda _: False))
         [job] = await run_jobs(engine, write_tune(settings.library[0] / "a.flac"))
     assert (job.result["codec"], job.result["certified"]) == ("opus:64k", False)
 
@@ -114,9 +114,9 @@ async def test_jobs_wait_for_a_race_only_so_long(settings, monkeypatch):
 async def test_jobs_of_a_profile_that_was_removed_fail_by_name(settings):
     async with open_engine(Settings(**dict(settings) | {"profiles": {"old": {}}})) as engine:
         await engine.pause(True)
-        await engine.queue.accept([JobRequest(settings.library[0] / "a.flac", "j", "old")])
+        await engine.submit([JobRequest(settings.library[0] / "a.flac", "j", "old")])
     async with open_engine(settings) as engine:
-        [job] = await engine.pulse.until(lambda: engine.store.jobs.failed(1))
+        [job] = await engine.until(lambda _: engine.failures(1))
     assert "'old' no longer exists" in job.result["error"]
 
 

@@ -3,16 +3,16 @@ from pathlib import Path
 import pytest
 
 from strategies import InputError
+from stream.learning.question import build_profile
 from stream.library.roots import Libraries
 from stream.model.jobs import JobError
-from stream.model.profile import Profile
 from stream.settings import load_settings
 
 
 def build(tmp_path, text):
     (tmp_path / "c.toml").write_text(text, encoding="utf-8")
     profiles = load_settings(tmp_path / "c.toml").each_profile()
-    return {name: Profile.build(name, own) for name, own in profiles.items()}
+    return {name: build_profile(name, own) for name, own in profiles.items()}
 
 
 def test_a_flag_beats_a_variable_beats_the_file(tmp_path, monkeypatch):
@@ -68,7 +68,7 @@ def test_a_mistake_is_refused_by_name(tmp_path, text, cause):
 
 def test_the_example_profiles_load():
     settings = load_settings(Path(__file__).parents[2] / "deploy" / "profiles.toml")
-    built = [Profile.build(name, own).name for name, own in settings.each_profile().items()]
+    built = [build_profile(name, own).name for name, own in settings.each_profile().items()]
     assert built == ["default", "phone", "audiobooks", "mp3-player"]
 
 

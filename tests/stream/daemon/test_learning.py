@@ -166,7 +166,7 @@ def test_watching_takes_settled_files_and_follows_them_as_they_come_and_go(tmp_p
         return daemon.status()["profiles"]["default"]["verdicts"]["race"]["pool"]
 
     with daemon:
-        daemon.until(lambda: pool() == 2 and "old/cover.jpg" in files_in(daemon.out))
+        daemon.until(lambda: pool() == 2 and daemon.status()["jobs"]["done"] == 3)
         with (daemon.library / "slow.flac").open("wb", buffering=0) as slow:
             slow.write(whole[: len(whole) // 2])
             (tmp_path / "album").rename(daemon.library / "album")

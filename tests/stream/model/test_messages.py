@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strategies import InputError
+from stream.learning.question import build_profile
 from stream.model.messages import read_job, read_object, read_rating
-from stream.model.profile import Profile
 from stream.mqtt.connection import Broker
 from stream.settings import ProfileSettings, Settings
 
 PROFILES = {
-    "default": Profile.build("default", ProfileSettings(strategy="cartesian", scale="1:5")),
-    "plain": Profile.build("plain", ProfileSettings()),
+    "default": build_profile("default", ProfileSettings(strategy="cartesian", scale="1:5")),
+    "plain": build_profile("plain", ProfileSettings()),
 }
 TEXT = st.text(st.characters(exclude_categories=()), max_size=12)
 VALUES = st.one_of(

@@ -19,7 +19,7 @@ def edit(folder, script):
 def test_commits_are_durable_and_the_format_has_a_version(tmp_path):
     with closing(Store(tmp_path)) as store:
         pragmas = ("journal_mode", "synchronous", "user_version")
-        found = [store.sql.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas]
+        found = [store._writer.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas]
     assert found == ["wal", 2, len(STEPS)]
 
 
@@ -50,12 +50,12 @@ async def test_a_later_step_migrates_whole_or_not_at_all(tmp_path, monkeypatch):
 
 async def test_a_write_waits_for_room_and_then_happens_once(tmp_path):
     with closing(Store(tmp_path)) as store:
-        store.sql.execute("PRAGMA max_page_count = 1")
+        await store.commit(lambda: store.sql.execute("PRAGMA max_page_count = 1"))
         jobs = [Job(str(n), Path("/" + "x" * 1000), "default") for n in range(50)]
         writing = asyncio.create_task(store.commit(lambda: [*map(store.jobs.add, jobs)]))
-        await asyncio.sleep(0)
+        await asyncio.sleep(0.1)
         assert store.stalled and store.jobs.counts()["queued"] == 0
-        store.sql.execute("PRAGMA max_page_count = 100000")
+        await store.commit(lambda: store.sql.execute("PRAGMA max_page_count = 100000"))
         await writing
         assert not store.stalled and store.jobs.counts()["queued"] == 50
 
@@ -67,7 +67,7 @@ def test_the_frequent_queries_neither_scan_nor_sort_a_table():
         jobs = store.jobs
         jobs.get("a"), jobs.uninspected(1), jobs.ready("p", 1), jobs.unsent(1), jobs.failed(1)
         jobs.oldest_queued(), list(store.files.pages("p")), list(store.outputs.pages("p"))
-        store.evidence.of_clip("i", 0), store.evidence.ratings("p", 0, 1), store.outputs.claims("t")
+        store.evidence.of_clip("i", 0), store.evidence.ratings("p", 0, 1), store.outputs.deeds("t")
         store.sql.set_trace_callback(None)
         plans = [row[3] for q in queries for row in store.sql.execute(f"EXPLAIN QUERY PLAN {q}")]
     assert len(plans) >= 11

@@ -1,0 +1,68 @@
+"""Turns a profile's settings into the question that its strategies answer."""
+
+from strategies import Bandit, InputError, Problem, Strategy, load_strategy
+from strategies.ratings import RatingStrategy
+from stream.audio.codecs import check_codec, parse_codecs
+from stream.audio.model import Caps
+from stream.audio.plugins import check_criteria, known_criteria
+from stream.audio.versions import measurement_version
+from stream.model.profile import DEFAULT, Key, Profile
+from stream.model.scale import Scale
+from stream.settings import ProfileSettings
+
+
+def build_profile(name: str, settings: ProfileSettings) -> Profile:
+    """Raises InputError, naming the profile, for anything that could not run."""
+    try:
+        _check_strategies(profile := _build(name, settings))
+    except InputError as error:
+        raise InputError(f"profile {name}: {error}" if name != DEFAULT else error) from None
+    return profile
+
+
+def _build(name: str, settings: ProfileSettings) -> Profile:
+    codecs = parse_codecs(settings.codecs)
+    caps = Caps(settings.max_rate, settings.max_channels)
+    for codec in codecs:
+        check_codec(codec, caps)
+    named = settings.strategy
+    by_ear = named is not None and issubclass(load_strategy(named), RatingStrategy)
+    problem = Problem.parse(
+        [codec.name for codec in codecs],
+        settings.minimize or ("-rating" if by_ear and not settings.require else None),
+        settings.require,
+        epsilon=settings.epsilon,
+        delta=settings.delta,
+        slack=settings.slack,
+        ceilings={codec.name: codec.ceiling_kbps for codec in codecs},
+        criteria=known_criteria(),
+    )
+    check_criteria(problem.inputs)
+    played = settings.deliver == "played"
+    strategy = named or (
+        "cartesian" if "rating" in problem.inputs else "ucb1" if played else "race"
+    )
+    shadows = tuple(shadow for shadow in dict.fromkeys(settings.shadow) if shadow != strategy)
+    # Sizes come free with any encode.
+    measured = tuple(c for c in dict.fromkeys((*problem.inputs, "kbps", "size")) if c != "rating")
+    keys = {
+        codec: tuple(Key(codec.name, c, measurement_version(codec, c, caps)) for c in measured)
+        for codec in codecs
+    }
+    scale = Scale.parse(settings.scale)
+    return Profile(name, settings, codecs, problem, strategy, shadows, caps, scale, measured, keys)
+
+
+def _check_strategies(profile: Profile) -> None:
+    for name in (profile.strategy, *profile.shadows):
+        if profile.rated and not issubclass(load_strategy(name), RatingStrategy):
+            raise InputError(f"{name} cannot learn from ratings; use cartesian or psp-cemd")
+        if not isinstance(profile.new_strategy(name, 0), Strategy | RatingStrategy):
+            raise InputError(f"the plug-in {name} is not a Strategy")
+    if profile.settings.deliver == "played":
+        if not issubclass(load_strategy(profile.strategy), Bandit):
+            raise InputError(
+                f"--deliver played needs a bandit such as ucb1 or thompson, not {profile.strategy}"
+            )
+        if profile.settings.guard is not None:
+            raise InputError("--guard would change what is played; drop it or --deliver played")

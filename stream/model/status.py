@@ -1,0 +1,170 @@
+"""How things stand at one moment. All that is shown or sent of the engine is read from here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+from strategies import Verdict
+from stream.audio.codecs import Codec
+from stream.model.profile import DEFAULT, Profile
+
+Show = Callable[[str, int, int | None], None]
+"""Is told of progress: (label, done, total or None)."""
+Warn = Callable[[str], None]
+Readings = dict[Codec, dict[str, float]]
+"""Each codec's measured criteria on one clip. Empty for a silent or unreadable clip."""
+Pause = Literal["operator", "disk full"]
+Phase = Literal["catching up", "waiting", "racing", "settled"]
+"""A learner takes in stored evidence, waits for a lull to race in, races, or has its verdict."""
+
+
+class ClipRef(NamedTuple):
+    """The clip that starts at `offset` in a file, given by its id and its name."""
+
+    file: int
+    offset: float
+    name: str
+
+
+class Measurement(NamedTuple):
+    """One codec's measured criteria on one clip."""
+
+    clip: ClipRef
+    codec: Codec
+    values: dict[str, float]
+
+
+class Choice(NamedTuple):
+    """The codec for a job, and whether a certificate stands behind it."""
+
+    codec: Codec
+    certified: bool
+
+
+class Extent(NamedTuple):
+    """How much audio a pool holds."""
+
+    files: int = 0
+    clips: int = 0
+    seconds: float = 0.0
+    bytes: int = 0
+
+
+@dataclass(frozen=True)
+class ProfileStatus:
+    """`histories` has each strategy's verdicts through its race, the deciding strategy first.
+
+    `measured` counts the measurements made since the start, and `charged` those of them that each
+    strategy asked for. `measurements` are those behind the verdict.
+    """
+
+    profile: Profile
+    phase: Phase
+    shadowing: bool
+    histories: Mapping[str, tuple[Verdict, ...]]
+    choice: Choice
+    pool: Extent
+    measurements: tuple[Measurement, ...]
+    measured: int
+    charged: Mapping[str, int]
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: history[-1] for name, history in self.histories.items()}
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.histories[self.profile.strategy][-1]
+
+    @property
+    def leader(self) -> Codec | None:
+        return next((c for c in self.profile.codecs if c.name == self.verdict.codec), None)
+
+    @property
+    def deciding(self) -> bool:
+        """Whether a new verdict is on its way."""
+        return self.phase != "settled"
+
+    def predicted_bytes(self, codec: Codec | None = None, seconds: float | None = None) -> int:
+        """The size of so much audio, by the clips measured, or else by the nominal bitrate.
+
+        By default, that of the pool with the codec that jobs get now.
+        """
+        codec = codec or self.choice.codec
+        rates = [each.values["kbps"] for each in self.measurements if each.codec == codec]
+        length = self.pool.seconds if seconds is None else seconds
+        return round(fmean(rates or [codec.nominal_kbps]) * 1000 / 8 * length)
+
+    @property
+    def regrets(self) -> dict[str, float]:
+        """Each strategy's loss above the leader's, had its measurements been delivered jobs.
+
+        A codec's loss is its mean in the strategy that measured it most. One with less loss than
+        the leader earns no credit, since it has that by breaking a constraint, or by less than ε.
+        """
+        verdicts = {} if self.profile.rated else self.verdicts  # listeners choose what they rate
+        standings = (standing for verdict in verdicts.values() for standing in verdict.codecs)
+        losses = {
+            standing.codec: standing.objective.mean
+            for standing in sorted(standings, key=lambda standing: standing.measurements)
+            if standing.objective.mean is not None
+        }
+        least = losses.get(self.verdict.codec or "", float("inf"))
+        return {
+            name: sum(c.measurements * max(losses.get(c.codec, 0) - least, 0.0) for c in v.codecs)
+            for name, v in verdicts.items()
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "strategy": self.profile.strategy,
+            "verdicts": {name: verdict.as_dict() for name, verdict in self.verdicts.items()},
+            "regret": self.regrets,
+            "delivering": self.choice.codec.name,
+            "deciding": self.deciding,
+            "shadowing": self.shadowing,
+            "measured": self.measured,
+            "files": self.pool.files,
+            "source_bytes": self.pool.bytes,
+            "predicted_bytes": self.predicted_bytes(),
+        }
+
+
+@dataclass(frozen=True)
+class EngineStatus:
+    """`jobs` counts them by state, and `accepted` those queued since the start."""
+
+    jobs: Mapping[str, int]
+    accepted: int
+    unsent: bool
+    queue_age: float
+    paused: Pause | None
+    stalled: bool
+    workers: int
+    busy: int
+    profiles: Mapping[str, ProfileStatus]
+
+    def settled(self, show: Show) -> "EngineStatus | None":
+        """Itself, if no race is left. `show` is told how far the races are."""
+        for name, verdict in self.profiles[DEFAULT].verdicts.items():
+            show(f"measurements: {name}", verdict.measurements, None)
+        return None if any(p.deciding or p.shadowing for p in self.profiles.values()) else self
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "jobs": self.jobs,
+            "queue_age_seconds": round(self.queue_age, 3),
+            "paused": self.paused,
+            "workers": {"total": self.workers, "busy": self.busy},
+            "profiles": {name: profile.as_dict() for name, profile in self.profiles.items()},
+        }
+
+
+class LinkStatus(NamedTuple):
+    """The daemon's side of MQTT."""
+
+    address: str
+    connected: bool = False
+    connections: int = 0
+    rejected: int = 0
