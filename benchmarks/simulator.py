@@ -1,21 +1,20 @@
 """The simulator's studies: its speed, each strategy's cost, and whether guarantees hold.
 
-Run `python -m benchmarks.simulator [STUDY ...]`. All but `validity` read the thesis's music trace.
+Run `python -m benchmarks.simulator [STUDY ...]`. The first three read the thesis's music trace.
 """
 
 import argparse
 import csv
-import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.timing import codecrace
-from sims.experiment import Experiment, measuring_strategies
+from sims.experiment import Experiment, line_up, measuring_strategies
 from sims.lifetime import episodes
 from sims.trace import Question, Trace, read_trace
 from sims.validity import Tally, tally
@@ -23,14 +22,9 @@ from sims.workloads import WORKLOADS, hard_problems, workload
 from strategies.psp import BOUNDS
 from strategies.race import Race
 
-LOSSES = (
-    ("peaq + size", 0.1),
-    ("peaq + size", 0.02),
-    ("peaq", 0.1),
-    ("size", 0.1),
-    ("peaq + 2*size", 0.1),
-)
-RACE_SEEDS, OTHER_SEEDS, VALIDITY_SEEDS = range(101), range(5), range(1000)
+EPSILONS = (0.1, 0.02)
+CHEAP_SEEDS, DEAR_SEEDS, VALIDITY_SEEDS = range(101), range(5), range(1000)
+VALIDITY_BUDGET = 200_000
 
 Rows = Iterator[Sequence[str]]
 
@@ -49,19 +43,25 @@ def scaling(path: Path) -> Rows:
 
 
 def yardsticks(path: Path) -> Rows:
-    """Median measurements to a certificate, with clips drawn with replacement."""
-    trace, kinds = read_trace(path), measuring_strategies()
-    yield "loss", "ε", *kinds, "floor", "race / floor"
-    for loss, epsilon in LOSSES:
-        experiment = Experiment(
-            trace, trace.problem(Question(loss, epsilon=epsilon)), resample=True
-        )
-        others = {name: kind for name, kind in kinds.items() if name != "race"}
-        tallies = tally(experiment, {"race": kinds["race"]}, RACE_SEEDS)
-        tallies |= tally(experiment, others, OTHER_SEEDS)
-        least = floor(experiment)
-        ratio = f"{tallies['race'].median_measurements / least:.2f}"
-        yield f"`{loss}`", f"{epsilon:g}", *map(_cost, tallies.values()), f"{least:,.0f}", ratio
+    """Median measurements to a certificate on `peaq + size`, with clips drawn with replacement."""
+    trace = read_trace(path)
+    ways = [
+        Experiment(trace, trace.problem(Question("peaq + size", epsilon=epsilon)), resample=True)
+        for epsilon in EPSILONS
+    ]
+    yield "strategy", *(f"ε = {epsilon:g}" for epsilon in EPSILONS)
+    for name, kind in (line_up() | {"race, unpaired": Race}).items():
+        seeds = CHEAP_SEEDS if kind.BOUNDS[1:] == () or name == "lucb+betting" else DEAR_SEEDS
+        runs = [_unpaired(way) if "unpaired" in name else way for way in ways]
+        yield f"`{name}`", *(_cost(tally(way, {name: kind}, seeds)[name]) for way in runs)
+
+
+def _unpaired(experiment: Experiment) -> Experiment:
+    """Each codec's values in an order of its own, so that a shared clip says nothing more."""
+    trace, codecs = experiment.trace, np.arange(len(experiment.trace.codecs))
+    rows = np.random.default_rng(0).random((len(trace.clips), len(codecs))).argsort(axis=0)
+    columns = {name: values[rows, codecs] for name, values in trace.columns.items()}
+    return replace(experiment, trace=replace(trace, columns=columns))
 
 
 def bounds(path: Path) -> Rows:
@@ -71,19 +71,21 @@ def bounds(path: Path) -> Rows:
     yield "bound", "with replacement", "on the trace alone"
     for bound in BOUNDS:
         ways = (Experiment(trace, problem, way, options={"bound": bound}) for way in (True, False))
-        yield f"`{bound}`", *(_cost(tally(way, psp, OTHER_SEEDS)["psp"]) for way in ways)
+        yield f"`{bound}`", *(_cost(tally(way, psp, DEAR_SEEDS)["psp"]) for way in ways)
 
 
-def validity(_: Path) -> Rows:
+def validity(_: Path, names: Sequence[str] = ()) -> Rows:
     """Wrong answers over all answers, in 1,000 runs. More than δ can explain is marked."""
-    kinds = {n: kind for n, kind in measuring_strategies().items() if kind.guarantee != "none"}
-    yield "workload", "constraint", *kinds
-    for trace, problem in hard_problems():
+    kinds = measuring_strategies(names) if names else line_up()
+    yield "workload", "constraint", "replacement", *kinds
+    for (trace, problem), resample in product(hard_problems(), (False, True)):
+        experiment = Experiment(trace, problem, resample, max_measurements=VALIDITY_BUDGET)
         cells = [
             f"{each.wrong} / {each.answered:,}{' BROKEN' if each.breaks(problem.delta) else ''}"
-            for each in tally(Experiment(trace, problem), kinds, VALIDITY_SEEDS).values()
+            for each in tally(experiment, kinds, VALIDITY_SEEDS).values()
         ]
-        yield trace.name.partition(":")[2], "yes" if problem.constraints else "no", *cells
+        ways = ("yes" if way else "no" for way in (problem.constraints, resample))
+        yield trace.name.partition(":")[2], *ways, *cells
 
 
 def lifetimes(_: Path) -> Rows:
@@ -103,26 +105,8 @@ def lifetimes(_: Path) -> Rows:
         yield trace.name.partition(":")[2], *cells, f"{cost:,.0f}"
 
 
-def floor(experiment: Experiment) -> float:
-    """The cost to a bettor who knows the best codec, and the best fixed stake against each rival.
-
-    It needs ln(1/δ) of log-wealth against each, and measures the best for as long as any rival.
-    """
-    problem, best = experiment.problem, experiment.truth.best
-    losses = problem.loss(experiment.values)
-    least, most = problem.loss.span(problem.low, problem.high)
-    stakes = np.linspace(0.01, 0.999, 100)[:, None]
-    clips = []
-    for rival in set(range(len(problem.codecs))) - {best}:
-        margins = problem.epsilon - (losses[:, best] - losses[:, rival])
-        worst = most[best] - least[rival] - problem.epsilon
-        growth = np.log1p(stakes * margins / worst).mean(axis=1).max()
-        clips.append(math.log(1 / problem.delta) / growth)
-    return sum(clips) + max(clips)
-
-
 def _cost(each: Tally) -> str:
-    return f"{'' if 2 * each.answered > each.runs else '> '}{each.median_measurements:,.0f}"
+    return f"{each.median_measurements:,.0f}" if 2 * each.answered > each.runs else "no answer"
 
 
 def _write_copies(trace: Trace, copies: int, path: Path) -> None:
@@ -142,12 +126,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", nargs="*", help=f"{', '.join(studies)}; by default, scaling")
     parser.add_argument("--trace", type=Path, default=Path("../shared/traces/music.csv"))
+    parser.add_argument("--strategy", action="append", default=[], help="for validity: only these")
     arguments = parser.parse_args()
     if unknown := set(arguments.study) - set(studies):
         parser.error(f"there is no study {', '.join(unknown)}")
     for name in arguments.study or ["scaling"]:
         print(f"\n{name}: {studies[name].__doc__}\n")
-        for number, row in enumerate(studies[name](arguments.trace)):
+        chosen = [arguments.strategy] if name == "validity" else []
+        for number, row in enumerate(studies[name](arguments.trace, *chosen)):
             print(f"| {' | '.join(row)} |", flush=True)
             if not number:
                 print("|---" * len(row) + "|")

@@ -1,5 +1,6 @@
 """Several strategies on the same seeds, summarised."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,11 @@ class Comparison:
         played = [run.played for run in runs if run.played]
         return {
             "guarantee": self.kinds[name].guarantee,
+            "bound": runs[0].bound,
             "median_measurements": float(np.median(costs)),
+            "to_answer": {
+                cost: _to_answer(runs, cost) for cost in ("measurements", "clips", "cpu_seconds")
+            },
             "measurements_spread": np.quantile(costs, SPREAD).tolist(),
             "certified": _mean(run.status == "certified" for run in runs),
             "infeasible": _mean(run.status == "infeasible" for run in runs),
@@ -79,6 +84,13 @@ def compare(
         if progress:
             progress("seeds", done, len(seeds))
     return Comparison(experiment, kinds, seeds, runs)
+
+
+def _to_answer(runs: Sequence[Run], cost: str) -> float | None:
+    """The median cost of an answer. A run that found none counts as dearer than any that did."""
+    costs = [math.inf if run.status == "insufficient" else getattr(run, cost) for run in runs]
+    middle = math.inf if None in costs else float(np.median(costs))
+    return middle if middle < math.inf else None
 
 
 def _deliveries(deliveries: Sequence[Delivery]) -> dict[str, Any]:

@@ -1,26 +1,28 @@
 """An experiment: a trace, a problem, and the rules under which strategies meet them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sims.sampling import EndlessSample, Sample, Shuffler
+from sims.t_race import TRace
 from sims.trace import Trace
 from sims.truth import Truth
 from strategies import (
     InputError,
     Problem,
     Strategy,
+    check_bound,
     create_strategy,
     load_strategy,
     strategy_names,
 )
 from strategies.criteria import Floats
 
-_USUAL_ORDER = ("race", "psp", "ucb1", "lucb", "thompson", "uniform")
+_USUAL_ORDER = ("race", "psp", "ucb1", "lucb", "thompson", "uniform", "top-two")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,14 @@ class Experiment:
     def shuffler(self) -> Shuffler:
         return Shuffler(self.trace.clips)
 
+    def entry(self, name: str) -> "Experiment":
+        """The experiment as a strategy meets it. A name such as `lucb+betting` sets its bound."""
+        if not (bound := name.partition("+")[2]):
+            return self
+        varied = replace(self, options={**self.options, "bound": bound})
+        vars(varied).update(values=self.values, truth=self.truth, shuffler=self.shuffler)
+        return varied
+
     def sample(self, seed: int) -> Sample:
         """The clips that every strategy is offered under this seed."""
         if self.resample:
@@ -80,12 +90,30 @@ class Experiment:
 
 
 def measuring_strategies(names: Sequence[str] = ()) -> dict[str, type[Strategy]]:
-    """The named strategies, or all that are installed. Those for ratings cannot replay a trace."""
+    """The named strategies, or all that are installed. Those for ratings cannot replay a trace.
+
+    A name may also be `t-race`, or end in a bound, as `lucb+betting` does.
+    """
     installed = strategy_names()
     usual = [name for name in _USUAL_ORDER if name in installed]
-    kinds = {name: load_strategy(name) for name in names or dict.fromkeys(usual + installed)}
+    kinds = {name: _load(name) for name in names or dict.fromkeys(usual + installed)}
     for name in [name for name, kind in kinds.items() if not issubclass(kind, Strategy)]:
         if names:
             raise InputError(f"{name} judges listeners' ratings; use it with `codecrace ratings`")
         del kinds[name]
     return kinds
+
+
+def line_up(bound: str | None = None) -> dict[str, type[Strategy]]:
+    """Every strategy, and the t race. With no `bound`, each also runs with the race's."""
+    kinds = measuring_strategies()
+    twins = {f"{n}+betting": kind for n, kind in kinds.items() if "betting" in kind.BOUNDS[1:]}
+    return kinds | ({} if bound else twins) | {TRace.name: TRace}
+
+
+def _load(entry: str) -> type[Any]:
+    name, _, bound = entry.partition("+")
+    kind = TRace if name.strip().lower() == TRace.name else load_strategy(name)
+    if check_bound([kind], bound or None):
+        raise InputError(f"the bound {bound} does not apply to {name}")
+    return kind

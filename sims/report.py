@@ -36,7 +36,7 @@ def build_report(
     experiment, result = comparison.experiment, comparison.as_dict()
     look = partial(_look_closer, experiment, comparison.seeds[:_SWEEP_SEEDS])
     histories, costs = {}, {}
-    looks = map_in_processes(look, comparison.kinds.values(), workers)
+    looks = map_in_processes(look, comparison.kinds.items(), workers)
     for name, found in zip(comparison.kinds, looks, strict=True):
         histories[name], costs[name] = found
         if progress:
@@ -44,7 +44,8 @@ def build_report(
 
     page = Page(
         f"Strategies compared on {experiment.trace.name}",
-        f"{tables.describe_problem(result)}. {tables.describe_runs(result)}.",
+        f"{tables.headline(result)} {tables.describe_problem(result)}. "
+        f"{tables.describe_runs(result)}.",
     )
     page.key_figures(_key_figures(result))
     _section(
@@ -64,8 +65,9 @@ def build_report(
 
 
 def _look_closer(
-    experiment: Experiment, seeds: range, kind: type[Strategy]
+    experiment: Experiment, seeds: range, entry: tuple[str, type[Strategy]]
 ) -> tuple[list[Verdict], _Costs]:
+    experiment, kind = experiment.entry(entry[0]), entry[1]
     return history(experiment, kind, seeds[0]), cost_by_epsilon(experiment, kind, seeds)
 
 

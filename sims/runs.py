@@ -33,6 +33,10 @@ class Run:
     wrong_claims: int
     leader: Delivery
     played: Delivery | None = None
+    bound: str | None = None
+    clips: int | None = None
+    """How many clips a single race decoded, and `cpu_seconds` what its encodes and decodes took."""
+    cpu_seconds: float | None = None
 
 
 def replay(
@@ -83,12 +87,12 @@ def _verdict(experiment: Experiment, kind: type[Strategy], seed: int) -> dict[st
 def _runs(experiment: Experiment, kinds: Mapping[str, type[Strategy]], seed: int) -> dict[str, Run]:
     sample, jobs = experiment.sample(seed), len(experiment.values)
     clips = np.arange(jobs) if experiment.arrivals else sample.clips(range(jobs))
-    return {
-        name: replace(
-            _run(experiment, kind, sample, seed), played=play(experiment, kind, clips, seed)
-        )
-        for name, kind in kinds.items()
-    }
+    runs = {}
+    for name, kind in kinds.items():
+        # A bound is for stopping, and a bandit that delivers what it plays never stops.
+        played = None if "+" in name else play(experiment, kind, clips, seed)
+        runs[name] = replace(_run(experiment.entry(name), kind, sample, seed), played=played)
+    return runs
 
 
 def _run(experiment: Experiment, kind: type[Strategy], sample: Sample, seed: int) -> Run:
@@ -103,7 +107,10 @@ def _race(experiment: Experiment, kind: type[Strategy], sample: Sample, seed: in
     strategy = experiment.start(kind, sample.pool, seed)
     current = experiment.trace.best_quality
     codecs, extra_encodes = np.full(jobs, current), 0
+    times, seconds = experiment.trace.seconds, 0.0
     for request in sample.feed(strategy, experiment.max_measurements):
+        if times is not None:
+            seconds += times.take(sample.clips(request.places), 0).take(request.codecs, 1).sum()
         if strategy.clips <= jobs:
             extra_encodes += len(request.places) * len(request.codecs)
             if (codec := codec_for_jobs(experiment, strategy)) != current:
@@ -116,6 +123,9 @@ def _race(experiment: Experiment, kind: type[Strategy], sample: Sample, seed: in
         claims=int(_claims(strategy)),
         wrong_claims=int(experiment.truth.refutes(strategy)),
         leader=delivered(experiment, sample.clips(range(jobs)), codecs, extra_encodes),
+        bound=strategy.bound_name,
+        clips=strategy.clips,
+        cpu_seconds=None if times is None else float(seconds),
     )
 
 
@@ -138,6 +148,7 @@ def _lifetime(experiment: Experiment, kind: type[Strategy], seed: int) -> tuple[
         claims=claims,
         wrong_claims=wrong_claims,
         leader=delivered(experiment, np.arange(jobs), codecs, measurements),
+        bound=episode.strategy.bound_name,
     )
 
 

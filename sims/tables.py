@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stream.report import number
+from stream.wording import count
 
 Json = Mapping[str, Any]
+
+_NONE = "no answer"
 
 
 class Section(NamedTuple):
@@ -41,31 +44,57 @@ def describe_guard(verdict: Json) -> str:
     )
 
 
+def headline(result: Json) -> str:
+    """Names the cheapest strategy whose answers can be trusted, and by what ratio."""
+    costs = {
+        name: each["to_answer"]["measurements"]
+        for name, each in result["strategies"].items()
+        if each["guarantee"] == "finite-sample" and each["to_answer"]["measurements"] is not None
+    }
+    if not costs:
+        return "No strategy with a finite-sample guarantee reached an answer in most of its runs."
+    best, *others = sorted(costs, key=costs.__getitem__)
+    ratios = " and ".join(
+        f"{name} needs {costs[name] / costs[best]:,.1f} times as many"
+        for name in dict.fromkeys(others[:1] + others[-1:])
+        if costs[best]
+    )
+    return (
+        f"The cheapest strategy with a finite-sample guarantee is {best}, with a median of "
+        f"{count(round(costs[best]), 'measurement')}{f': {ratios}' if ratios else ''}."
+    )
+
+
 def identification(result: Json) -> Section:
     """What an answer costs, and how often it is wrong."""
     strategies = result["strategies"]
     ends = ["certified", "infeasible", "wrong"]
     if not any(each["infeasible"] for each in strategies.values()):
         ends.remove("infeasible")
+    timed = any(each["to_answer"]["cpu_seconds"] is not None for each in strategies.values())
     rows = [
         [
             name,
+            each["bound"] or "-",
             cost(each),
-            _spread(map(_count, each["measurements_spread"])),
+            "-" if cost(each) == _NONE else _spread(map(_count, each["measurements_spread"])),
+            *[_seconds(each["to_answer"]["cpu_seconds"])] * timed,
             *(_share(each[end]) for end in ends),
             next(iter(each["leaders"]), "-"),
         ]
         for name, each in strategies.items()
     ]
     notes = ["Measurements are the median over seeds; a spread is the 10th to 90th percentile."]
-    if not all(map(_concluded, strategies.values())):
-        notes.append("> marks a strategy that mostly ran out of clips or budget before an answer.")
+    if timed:
+        notes.append("CPU s is the time of the encodes and decodes, without the grading.")
+    if _NONE in map(cost, strategies.values()):
+        notes.append("With no answer, half of the runs or more ran out of clips or budget.")
     if result["arrivals"]:
         notes.append("A lifetime is wrong if any of its certificates was.")
     for guarantee in dict.fromkeys(each["guarantee"] for each in strategies.values()):
         names = ", ".join(n for n, each in strategies.items() if each["guarantee"] == guarantee)
         notes.append(f"Guarantee of {names}: {guarantee}.")
-    headings = ["strategy", "measurements", "spread", *ends, "leader"]
+    headings = ["strategy", "bound", "measurements", "spread", *["CPU s"] * timed, *ends, "leader"]
     return Section("Identification", headings, rows, notes)
 
 
@@ -116,12 +145,13 @@ def _replay(verdict: Json) -> dict[str, str]:
 
 
 def cost(summary: Json) -> str:
-    """A strategy's median measurements: a lower bound, unless most runs reached an answer."""
-    return ("" if _concluded(summary) else "> ") + _count(summary["median_measurements"])
+    """A strategy's median measurements to an answer. What it spent on none is no cost of one."""
+    median = summary["to_answer"]["measurements"]
+    return _NONE if median is None else _count(median)
 
 
-def _concluded(summary: Json) -> bool:
-    return summary["certified"] + summary["infeasible"] > 0.5
+def _seconds(value: float | None) -> str:
+    return "-" if value is None else number(value)
 
 
 def _spread(ends: Iterable[str]) -> str:

@@ -108,6 +108,12 @@ class Trace:
                 return int(np.argmax(sign * self.columns[name].mean(axis=0)))
         return 0
 
+    @cached_property
+    def seconds(self) -> Floats | None:
+        """The CPU time of each encode and decode, by (clip, codec), if the trace has times."""
+        times = [self.columns[n] for n in ("encode_time", "decode_time") if n in self.columns]
+        return np.sum(times, axis=0) if times else None
+
     def _usual_loss(self) -> str | None:
         return "peaq + size" if "size" in self.columns and "kbps" not in self.columns else None
 

@@ -39,7 +39,7 @@ def tally(
     for seed in seeds:
         sample = experiment.sample(seed)
         for name, kind in kinds.items():
-            strategy = experiment.identify(kind, sample, seed)
+            strategy = experiment.entry(name).identify(kind, sample, seed)
             answered[name] += strategy.status != "insufficient"
             wrong[name] += experiment.truth.refutes(strategy)
             costs[name].append(strategy.measurements)

@@ -17,6 +17,10 @@ clip is seen and leaves no capital or wealth negative. An error needs one of its
 so by Ville's inequality its probability is at most δ.
 
 Most of the capital can therefore follow the leader, where a union bound would leave it 1/K.
+
+With a known loss, a codec is first measured when those below it are out, on clips that they have
+seen. It may still get an advance at an early clip, if that is decided by the clips before it alone.
+The move is then the one that would have been made had all codecs been measured together.
 """
 
 from strategies._scores import Scores
@@ -27,6 +31,8 @@ from strategies.problem import Problem
 _BREAKING = 0.5
 # The part of the rest that stays spread over all codecs, for one that takes the lead late.
 _SPREAD = 0.2
+# With a known loss: the reserve's part for advances, and the part of what is left that each takes.
+_ADVANCES, _ADVANCE = 0.8, 0.8
 
 
 class Case:
@@ -66,6 +72,8 @@ class Claims:
         self.broken = [any(bet.won for bet in bets) for bets in self.breaks]
         self._endowment = (problem.delta - breaking) * _SPREAD / codecs
         self._reserve = (problem.delta - breaking) * (1 - _SPREAD)
+        self._advances = self._reserve * _ADVANCES if scores.loss_known else 0.0
+        self._reserve -= self._advances
         self._backed: int | None = None
         self._cases: dict[int, Case] = {}
 
@@ -115,6 +123,14 @@ class Claims:
             self.case(codec).fund(self._reserve)
             self._reserve = 0.0
         self._backed = codec
+
+    def advance(self, codec: int) -> None:
+        """Fund a codec on clips that others have been measured on already.
+
+        Who gets an advance, and in which order, must depend only on the clips before this one.
+        """
+        self.case(codec).fund(amount := self._advances * _ADVANCE)
+        self._advances -= amount
 
     def _margin(self, score: int) -> float:
         return self.scores.margins[score] + self.scores.ties[score]

@@ -1,5 +1,6 @@
 """A problem's loss and constraints in plain Python, for strategies that step a clip at a time."""
 
+from collections.abc import Sequence
 from operator import mul
 
 import numpy as np
@@ -28,6 +29,14 @@ class Scores:
         """What a certificate forgives in each score."""
         self.ties: list[float] = (_ROUNDING * np.abs(spans).max(axis=(1, 2)) + 1e-300).tolist()
         """The difference in each score that is only rounding."""
+
+    def field(self, possible: Sequence[bool]) -> list[int]:
+        """Those that can win: the `possible` codecs, or with a known loss the least of them."""
+        field = [codec for codec, each in enumerate(possible) if each]
+        if not self.loss_known:
+            return field
+        least = min((self.low[codec][0] for codec in field), default=0.0)
+        return [codec for codec in field if self.low[codec][0] == least]
 
     def __call__(self, values: list[float]) -> list[float]:
         return [sum(map(mul, weights, values), constant) for weights, constant in self.forms]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies.criteria import Floats
+from strategies.errors import InputError
 from strategies.problem import Problem
 from strategies.verdict import Guarantee, Interval, Requirement, Standing, Status, Verdict
 
@@ -42,10 +43,13 @@ class Strategy(ABC):
 
     name: ClassVar[str]
     guarantee: Guarantee = "none"
+    BOUNDS: ClassVar[tuple[str, ...]] = ()
+    """The bounds that it can stop on. The first is its default, and `bound=` chooses another."""
 
     def __init__(self, problem: Problem, pool: int | None = None, seed: int = 0) -> None:
         self.problem = problem
         self.pool = pool
+        self.bound_name = next(iter(self.BOUNDS), None)
         self.rng = np.random.default_rng(seed)
         self.status: Status = "racing"
         self.leader: int | None = None
@@ -70,6 +74,12 @@ class Strategy(ABC):
             losses = np.where(self.alive, problem.loss(problem.low), np.inf)
             self.leader = int(losses.argmin()) if any(self.alive) else None
             self.status = "infeasible" if self.leader is None else "certified"
+
+    def use_bound(self, bound: str) -> None:
+        """Note which of `BOUNDS` was asked for, in any letter case."""
+        self.bound_name = bound.strip().lower()
+        if self.bound_name not in self.BOUNDS:
+            raise InputError(f"there is no bound {bound!r}; use {', '.join(self.BOUNDS)}")
 
     @abstractmethod
     def choose(self) -> Request | None:
@@ -225,7 +235,7 @@ class Strategy(ABC):
             clips=self.clips,
             measurements=self.measurements,
             codecs=self.standings(),
-            details=self.details(),
+            details={"bound": self.bound_name, **self.details()},
         )
 
 

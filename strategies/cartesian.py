@@ -12,7 +12,7 @@ class Cartesian(RatingStrategy):
 
     It assumes that listeners and items are drawn independently, and that who rates what, and in
     which order, does not depend on their nature. Only the latest look is ever worked out, so a
-    restart costs one.
+    restart costs one. The bets are those of Waudby-Smith and Ramdas (2024).
 
     >>> from strategies import Problem
     >>> from strategies.ratings import Rating
@@ -26,6 +26,7 @@ class Cartesian(RatingStrategy):
 
     name = "cartesian"
     guarantee = "finite-sample"
+    BOUNDS = ("betting",)
 
     def decide(self, grid: Grid, looks: Sequence[int], others: Evidence) -> Decision:
         delta = self.delta_at(max(len(looks) - 1, 0))

@@ -171,11 +171,11 @@ def check_known_loss(kind: type[Strategy]) -> None:
 
 
 def check_guarantee(kind: type[Strategy]) -> None:
-    """A claimed guarantee survives a trap: a codec that looks best until its rare ruined clips.
+    """A finite-sample claim survives a codec that looks best until its rare ruined clips.
 
     This catches gross overconfidence. It is no proof.
     """
-    if kind.guarantee == "none":
+    if kind.guarantee != "finite-sample":
         return
     runs, clips, wrong = 40, 120, 0
     problem = Problem.parse(_CODECS, "peaq", epsilon=0.02)

@@ -2,14 +2,19 @@
 
 from math import sqrt
 
-from strategies._hoeffding import HoeffdingBandit
+from strategies._intervals import IntervalBandit
 
 
-class LUCB(HoeffdingBandit):
+class LUCB(IntervalBandit):
     """Plays the leader and its challenger in turn: the live rival whose loss may be the lowest.
 
     With no leader it plays the challenger, and with no challenger that could still win by more
     than ε, the leader.
+
+    >>> from strategies import best_of
+    >>> verdict = best_of([[0.9, 0.1]] * 5000, bounds=(0, 1), epsilon=0.3, strategy="lucb")
+    >>> verdict.status, verdict.codec
+    ('certified', '1')
     """
 
     name = "lucb"

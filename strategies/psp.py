@@ -49,10 +49,16 @@ class PSP(Strategy):
     A pool of N allows n = ⌊log₂(N / `first_batch` + 1)⌋ rounds. Each round bounds each of the C
     criteria at δ / (n·C) for all live codecs at once, on fresh clips, so every box holds with
     probability 1 − δ. `first_batch` defaults to 100, or to a seventh of a smaller pool.
+
+    >>> from strategies import best_of
+    >>> verdict = best_of([[0.9, 0.1]] * 5000, bounds=(0, 1), epsilon=0.3, strategy="psp")
+    >>> verdict.status, verdict.codec
+    ('certified', '1')
     """
 
     name = "psp"
     guarantee = "finite-sample"
+    BOUNDS = BOUNDS
 
     def __init__(
         self,
@@ -64,9 +70,8 @@ class PSP(Strategy):
         first_batch: int | None = None,
     ) -> None:
         super().__init__(problem, pool, seed)
-        self._bound = bound.strip().lower()
-        if self._bound not in BOUNDS:
-            raise InputError(f"there is no bound {bound!r}; use {', '.join(BOUNDS)}")
+        self.use_bound(bound)
+        self._bound = _BOUNDS[str(self.bound_name)]
         if first_batch is not None and first_batch < 1:
             raise InputError(f"the first batch needs at least 1 clip, not {first_batch}")
         if pool is None:
@@ -104,7 +109,7 @@ class PSP(Strategy):
         batch -= best
         batch /= np.where(scale == 0, 1.0, scale)
         delta = problem.delta / (self._planned * np.count_nonzero(~problem.known))
-        ends = best + scale * np.clip(_BOUNDS[self._bound](batch, delta, self.rng), 0.0, 1.0)
+        ends = best + scale * np.clip(self._bound(batch, delta, self.rng), 0.0, 1.0)
         ends = np.clip(ends, self._low[codecs], self._high[codecs])
         self._low[codecs], self._high[codecs] = ends.min(axis=0), ends.max(axis=0)
 
@@ -138,7 +143,6 @@ class PSP(Strategy):
         """`best_possible` is a mean loss that no codec within the constraints can go below."""
         best_cases = self.problem.loss.span(self._low, self._high)[0][self.alive]
         return {
-            "bound": self._bound,
             "best_possible": min(best_cases.tolist(), default=None),
             "rounds": list(self._rounds),
         }

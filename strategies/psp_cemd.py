@@ -35,6 +35,7 @@ class CartesianPSP(RatingStrategy):
 
     name = "psp-cemd"
     guarantee = "finite-sample"
+    BOUNDS = ("cemd",)
 
     def __init__(self, problem: Problem, pool: int | None = None, seed: int = 0) -> None:
         super().__init__(problem, pool, seed)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies._claims import Case, Claims
+from strategies._display import Display
 from strategies.base import Request, Strategy
-from strategies.bounds.betting import betting_interval
 from strategies.criteria import Floats
 from strategies.problem import Problem
 
@@ -16,6 +16,8 @@ _LENIENCE = 0.5
 # A rival takes the lead once it is ahead by this part of ε. More would spare little work, and
 # would often certify the runner-up.
 _LOYALTY = 0.05
+# With a known loss, a codec that looks feasible on this many audible clips gets an advance.
+_PROBATION = 4
 
 
 class Race(Strategy):
@@ -25,18 +27,25 @@ class Race(Strategy):
     valid at any stopping time and for draws without replacement; `strategies._claims` shows that
     together they err with probability at most δ. Nothing here bears on that: this class chooses
     the leader, and measures only what the leader's open claims need. Each codec keeps its own
-    place in the sample order, so one that is needed again catches up.
+    place in the sample order, so one that is needed again catches up. With a known loss it climbs:
+    only the least codecs that have broken no constraint are measured.
+
+    Racing is due to Maron and Moore (1993), and the bets to Waudby-Smith and Ramdas (2024).
+
+    >>> from strategies import best_of
+    >>> verdict = best_of(np.tile([0.2, 0.1, 0.6], (1000, 1)), bounds=(0, 1), epsilon=0.05)
+    >>> verdict.status, verdict.codec, verdict.measurements < 100
+    ('certified', '1', True)
     """
 
     name = "race"
     guarantee = "finite-sample"
+    BOUNDS = ("betting",)
 
     def __init__(self, problem: Problem, pool: int | None = None, seed: int = 0) -> None:
         super().__init__(problem, pool, seed)
         self._claims = Claims(problem, pool)
-        self._values: list[list[list[float]]] = [[] for _ in problem.codecs]
-        """Each codec's criteria on the audible clips, kept for the intervals."""
-        self._shown: dict[int, tuple[int, Floats]] = {}
+        self._display = Display(problem, pool)
         self._silent: set[int] = set()
         self._needed: list[int] = []
         if self.status == "racing":
@@ -68,13 +77,17 @@ class Race(Strategy):
         if audible[0]:
             for codec, row in zip(request.codecs, values.tolist()[0], strict=True):
                 claims.record(codec, row)
-                self._values[codec].append(row)
+                self._display.values[codec].append(row)
+                passed = self.counts[codec] == _PROBATION and self._looks_feasible(codec)
+                if passed and claims.scores.loss_known:
+                    claims.advance(codec)
         else:
             self._silent.add(place)
         # Silence belongs to the clip, so every other codec that reaches it passes for free.
         for codec in request.codecs if audible[0] else range(len(self.alive)):
             while len(claims.rows[codec]) in self._silent:
                 claims.record(codec, None)
+                self._display.values[codec].append(None)
         self._judge()
 
     def _judge(self) -> None:
@@ -92,17 +105,13 @@ class Race(Strategy):
         self._needed = list(case.within)
         if not case.meets and not case.within:
             self.status = "certified"
+        elif self._claims.scores.loss_known and self.counts[leader] < _PROBATION:
+            self._needed = self._field()
         elif case.meets or self._compared(case):
             self._needed = sorted([leader, *case.within])
 
     def _field(self) -> list[int]:
-        """The codecs that have broken no constraint: if the loss is known, the least of them."""
-        claims = self._claims
-        field = [codec for codec, out in enumerate(claims.broken) if not out]
-        if not claims.scores.loss_known:
-            return field
-        least = min((claims.scores.low[codec][0] for codec in field), default=0.0)
-        return [codec for codec in field if claims.scores.low[codec][0] == least]
+        return self._claims.scores.field([not out for out in self._claims.broken])
 
     def _compared(self, case: Case) -> bool:
         """Whether the leader is of use on the next clip: not against rivals that can only break."""
@@ -150,27 +159,7 @@ class Race(Strategy):
         return self._claims.scores([total / self.counts[codec] for total in self._sums[codec]])[0]
 
     def intervals(self) -> tuple[Floats, Floats]:
-        ends = np.array([self._bounds(codec) for codec in range(len(self.alive))])
-        return ends[:, 0, :-1], ends[:, 1, :-1]
+        return self._display.intervals()
 
     def loss_intervals(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        ends = np.array([self._bounds(codec) for codec in range(len(self.alive))])
-        least, most = self.problem.loss.span(low, high)
-        return np.clip(ends[:, 0, -1], least, most), np.clip(ends[:, 1, -1], least, most)
-
-    def _bounds(self, codec: int) -> Floats:
-        """Lower and upper bounds on a codec's criteria and, last, its loss. For display only."""
-        problem, claims = self.problem, self._claims
-        seen = len(claims.rows[codec])
-        if codec not in self._shown or self._shown[codec][0] != seen:
-            low = np.append(problem.low[codec], claims.scores.low[codec][0])
-            high = np.append(problem.high[codec], claims.scores.high[codec][0])
-            heard = np.reshape(self._values[codec], (-1, len(problem.criteria)))
-            audible = np.array([bool(row) for row in claims.rows[codec]], dtype=bool)
-            scaled = np.zeros((seen, len(low)))
-            scaled[audible] = np.column_stack([heard, problem.loss(heard)]) - low
-            scaled = np.clip(scaled / np.where(high > low, high - low, 1.0), 0.0, 1.0)
-            delta = problem.delta / (len(self.alive) * len(low))
-            ends = np.array(betting_interval(scaled, delta, self.pool, audible))
-            self._shown[codec] = seen, np.clip(low + (high - low) * ends, low, high)
-        return self._shown[codec][1]
+        return self._display.loss_intervals(low, high)

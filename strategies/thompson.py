@@ -1,14 +1,19 @@
 """Thompson sampling (Thompson, 1933): a bandit built to earn, not to stop."""
 
-from strategies._hoeffding import HoeffdingBandit
+from strategies._intervals import IntervalBandit
 
 
-class Thompson(HoeffdingBandit):
+class Thompson(IntervalBandit):
     """Draws a mean reward for each live codec from a Beta posterior, and plays the largest.
 
     A reward r, the loss rescaled to 0–1, counts as r of a success and 1 − r of a failure. The
-    posterior only chooses plays: a certificate rests on Hoeffding intervals, and comes late or
+    posterior only chooses plays: a certificate rests on intervals, and comes late or
     never, since losers are played too seldom to narrow theirs.
+
+    >>> from strategies import best_of
+    >>> verdict = best_of([[0.9, 0.1]] * 5000, bounds=(0, 1), epsilon=0.3, strategy="thompson")
+    >>> verdict.status, verdict.codec
+    ('certified', '1')
     """
 
     name = "thompson"

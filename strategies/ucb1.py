@@ -2,14 +2,19 @@
 
 from math import inf, log, sqrt
 
-from strategies._hoeffding import HoeffdingBandit
+from strategies._intervals import IntervalBandit
 
 
-class UCB1(HoeffdingBandit):
+class UCB1(IntervalBandit):
     """Plays the codec with the largest mean reward + √(2·ln t / pulls), after t pulls in all.
 
     A reward is the loss rescaled to 0–1, larger being better. Only codecs that may still be
     feasible are played. A play that awaits its result counts as a pull that left the mean as it is.
+
+    >>> from strategies import best_of
+    >>> verdict = best_of([[0.9, 0.1]] * 5000, bounds=(0, 1), epsilon=0.3, strategy="ucb1")
+    >>> verdict.status, verdict.codec
+    ('certified', '1')
     """
 
     name = "ucb1"

@@ -7,11 +7,14 @@ from typer import Option
 
 from sims.cli import options as simulation
 from stream.cli import options
-from stream.cli.output import print_json, print_table, progress, say
+from stream.cli.output import print_json, print_table, progress, say, warn
 
 Strategies = Annotated[
     list[str] | None,
-    Option(help="Compare only these; repeatable. Default: all.", rich_help_panel="Problem"),
+    Option(
+        help="Compare only these, such as race or lucb+betting; repeatable. Default: all.",
+        rich_help_panel="Problem",
+    ),
 ]
 Report = Annotated[
     Path | None,
@@ -48,12 +51,16 @@ def compare(
     """
     from sims import comparison, tables
     from sims.cli.loading import load_trace
-    from sims.experiment import Experiment, measuring_strategies
+    from sims.experiment import Experiment, line_up, measuring_strategies
     from sims.report import build_report
     from sims.trace import Question
+    from strategies import check_bound
 
     options.check_destination(report, "--report", ".html", ".htm")
-    kinds = measuring_strategies(",".join(strategy or ()).lower().replace(",", " ").split())
+    names = ",".join(strategy or ()).lower().replace(",", " ").split()
+    kinds = measuring_strategies(names) if names else line_up(bound)
+    for warning in check_bound(kinds.values(), bound):
+        warn(f"warning: {warning}")
     source = load_trace(trace, codecs, quality)
     problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
@@ -70,6 +77,7 @@ def compare(
     if json:
         print_json(result)
         return
+    say(tables.headline(result), "bold")
     say(f"{tables.describe_runs(result)}.")
     best = f"The best codec is {result['best']}" if result["best"] else "No codec is feasible"
     say(f"{tables.describe_problem(result)}. {best}.")

@@ -2,7 +2,7 @@
 
 from sims.cli import options as simulation
 from stream.cli import options
-from stream.cli.output import print_json, print_table, progress, say
+from stream.cli.output import print_json, print_table, progress, say, warn
 
 
 def replay(
@@ -41,15 +41,18 @@ def replay(
     from sims.guard import guard_files
     from sims.runs import replay as replay_runs
     from sims.trace import Question
+    from strategies import check_bound
     from stream.cli.verdicts import print_verdict
 
-    (kind,) = measuring_strategies([strategy or "race"]).values()
+    ((name, kind),) = measuring_strategies([strategy or "race"]).items()
+    for warning in check_bound([kind], bound):
+        warn(f"warning: {warning}")
     source = load_trace(trace, codecs, quality)
     problem = source.problem(Question(minimize, require or (), epsilon, slack, delta, quality))
     tuning = {"bound": bound, "first_batch": first_batch}
     experiment = Experiment(
         source, problem, resample, arrivals, max_measurements, tuning, removals, restarts
-    )
+    ).entry(name)
     fallback = problem.codecs[source.best_quality]
     guarded = None if guard is None else cache(partial(guard_files, source, guard))
     verdicts = []

@@ -48,6 +48,8 @@ class RatingStrategy(ABC):
 
     name: ClassVar[str]
     guarantee: ClassVar[Guarantee] = "none"
+    BOUNDS: ClassVar[tuple[str, ...]] = ()
+    """The name of the bound that it rests on."""
     CLIPS: ClassVar[int] = 200
     """How many clips `tell_measured` has a use for."""
 
@@ -121,7 +123,12 @@ class RatingStrategy(ABC):
                 replace(standing, measurements=count)
                 for standing, count in zip(verdict.codecs, self._counts, strict=True)
             ),
-            details={**verdict.details, **counts, "considered": verdict.measurements},
+            details={
+                "bound": next(iter(self.BOUNDS), None),
+                **verdict.details,
+                **counts,
+                "considered": verdict.measurements,
+            },
         )
 
     def deliverable(self) -> int | None:

@@ -43,9 +43,16 @@ Slack = Annotated[
 ]
 Seed = Annotated[int | None, _problem("Fixes every random choice. Default: 0.", min=0)]
 StrategyName = Annotated[
-    str | None, _problem("race (the default), psp, ucb1, lucb, thompson, uniform, or a plug-in.")
+    str | None,
+    _problem("race (the default), top-two, psp, ucb1, lucb, thompson, uniform, or a plug-in."),
 ]
-Bound = Annotated[str | None, _problem("The bound behind PSP's intervals. Default: rademacher.")]
+Bound = Annotated[
+    str | None,
+    _problem(
+        "The bound to stop on. PSP has rademacher (its default), massart, discrepancy, "
+        "hoeffding, bernstein and betting; the bandits have hoeffding (theirs) and betting."
+    ),
+]
 FirstBatch = Annotated[int | None, _problem("Clips in PSP's first round. Default: 100.", min=1)]
 
 Workers = Annotated[

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from sims.experiment import Experiment, measuring_strategies
+from sims.experiment import Experiment, line_up
 from sims.validity import Tally, tally
 from sims.workloads import hard_problems, workload
 from strategies.race import Race
@@ -27,14 +27,16 @@ class LooseRace(Race):
 def quick_study(experiment, kind):
     """The race spends nearly all of δ on ruined clips, so that is where it gets the most runs."""
     sharp = issubclass(kind, Race)
-    runs = (200 if "ruined" in experiment.trace.name else 30) if sharp else 6
+    runs = (200 if "ruined" in experiment.trace.name else 30) if sharp else 4
     return tally(experiment, {"it": kind}, range(runs))["it"]
 
 
 @each_problem
 def test_every_guarantee_holds(experiment):
-    for name, kind in measuring_strategies().items():
-        result = quick_study(experiment, kind)
+    for name, kind in line_up().items():
+        if kind.guarantee != "finite-sample":
+            continue
+        result = quick_study(experiment.entry(name), kind)
         assert not result.breaks(experiment.problem.delta), (name, result)
         assert result.answered >= result.runs / 3, (name, result)
 

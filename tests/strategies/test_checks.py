@@ -15,6 +15,15 @@ def test_every_registered_strategy_conforms(kind):
     checks.check_strategy(kind)
 
 
+@pytest.mark.parametrize("kind", [kind for kind in STRATEGIES if "betting" in kind.BOUNDS[1:]])
+def test_it_conforms_with_the_betting_bound_too(kind):
+    class Betting(kind):
+        def __init__(self, problem, pool, seed):
+            super().__init__(problem, pool, seed, bound="betting")
+
+    checks.check_strategy(Betting)
+
+
 class Boastful(Uniform):
     guarantee = "certain"
 

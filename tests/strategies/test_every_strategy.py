@@ -86,7 +86,7 @@ def test_awkward_pools_get_true_verdicts(
     audible[0] = True
     strategy = shuffled(kind, problem, table, seed, audible)
     assert not is_wrong(strategy, table[audible])
-    assert strategy.status != "insufficient" or kind.name not in ("race", "uniform")
+    assert strategy.status != "insufficient" or kind.name not in ("race", "top-two", "uniform")
     verdict = strategy.verdict()
     json.dumps(verdict.as_dict(), allow_nan=False)
     for standing, means in zip(verdict.codecs, table[audible].mean(axis=0), strict=True):

@@ -88,11 +88,20 @@ def constraint_trap(delta):
     return problem, problem.values({"peaq": peaq, "size": size})
 
 
+def ladder_trap(delta):
+    """The loss is known. Each of five small codecs is just beyond the slack, on rare clips."""
+    nominal = dict(zip(names(6), [6, 1, 2, 3, 4, 5], strict=True))
+    problem = Problem.parse(
+        names(6), "nominal", ["peaq <= 0.01"], epsilon=0, delta=delta, slack=0.095, nominal=nominal
+    )
+    return problem, problem.values({"peaq": ruined_trap(delta)[1][..., 0]})
+
+
 def error_rate(problem, table, run, runs=300):
     return np.mean([is_wrong(run(Race, problem, table, seed), table) for seed in range(runs)])
 
 
-@pytest.mark.parametrize("trap", [ruined_trap, noisy_trap, constraint_trap])
+@pytest.mark.parametrize("trap", [ruined_trap, noisy_trap, constraint_trap, ladder_trap])
 @pytest.mark.parametrize("run", [shuffled, lambda *given: resampled(*given, clips=150)])
 def test_the_error_rate_is_at_most_delta(trap, run):
     # A large δ makes errors common enough to count. The margin is two standard errors.

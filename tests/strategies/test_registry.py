@@ -1,6 +1,13 @@
 import pytest
 
-from strategies import InputError, Problem, create_strategy, load_strategy, strategy_names
+from strategies import (
+    InputError,
+    Problem,
+    check_bound,
+    create_strategy,
+    load_strategy,
+    strategy_names,
+)
 from strategies.psp import PSP
 from strategies.race import Race
 
@@ -35,3 +42,12 @@ def test_options_reach_only_the_strategies_that_take_them():
     problem, options = Problem.parse(["a", "b"]), {"first_batch": 7, "bound": None}
     assert len(create_strategy(PSP, problem, 100, **options).ask().places) == 7
     assert len(create_strategy(Race, problem, 100, **options).ask().places) == 1
+
+
+def test_a_bound_is_used_where_it_applies_and_refused_where_unknown():
+    problem, kinds = Problem.parse(["a", "b"]), [Race, PSP, load_strategy("ucb1")]
+    used = [create_strategy(k, problem, bound="Massart").verdict().details["bound"] for k in kinds]
+    assert used == ["betting", "massart", "hoeffding"]
+    assert [len(check_bound(kinds, bound)) for bound in (None, "betting", "massart")] == [0, 0, 2]
+    with pytest.raises(InputError, match=r"no bound 'bettin'; use .*betting"):
+        check_bound([Race], "bettin")

@@ -8,8 +8,10 @@ from operator import mul
 import numpy as np
 from numpy.typing import NDArray
 
+from strategies._display import Display
 from strategies._scores import Scores
 from strategies.base import Bandit, Request, Strategy
+from strategies.bounds.wealth import Wealth, candidate_means
 from strategies.criteria import Floats
 from strategies.problem import Problem
 from strategies.verdict import Guarantee
@@ -20,19 +22,25 @@ def anytime_radius(count: int, delta: float) -> float:
     return sqrt(log(2.0 * count * (count + 1) / delta) / (2 * count))
 
 
-class HoeffdingStrategy(Strategy):
-    """Keeps a Hoeffding interval around each codec's loss and constraints, and stops on them.
+class IntervalStrategy(Strategy):
+    """Keeps an interval around each codec's loss and constraints, and stops on them.
 
-    With K codecs and J constraints, the interval after n measurements fails with probability
-    δ / (K·(J + 1)·n·(n + 1)). These add up to δ, so all of them hold at all times, whatever is
-    measured when. A codec is out once an interval misses its constraint. The leader is certified
+    With K codecs and J constraints, each interval may ever fail with probability δ / (K·(J + 1)).
+    Hoeffding's divides that among the counts n, as 1 / n(n + 1). The `betting` bound holds at every
+    count as it is. So all intervals hold at all times, whatever is measured when.
+
+    A codec is out once an interval misses its constraint. The leader is certified
     when its intervals lie within the slack, and its loss is surely within ε of every live rival's.
     """
 
     guarantee: Guarantee = "finite-sample"
+    BOUNDS = ("hoeffding", "betting")
 
-    def __init__(self, problem: Problem, pool: int | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, problem: Problem, pool: int | None = None, seed: int = 0, *, bound: str = BOUNDS[0]
+    ) -> None:
         super().__init__(problem, pool, seed)
+        self.use_bound(bound)
         codecs = len(problem.codecs)
         self._scores = scores = Scores(problem)
         self._delta = problem.delta / (codecs * len(scores.margins))
@@ -47,9 +55,21 @@ class HoeffdingStrategy(Strategy):
         self._contending = [inf] * codecs
         """The mean loss of each codec that looks feasible."""
         self._live = list(range(codecs))
+        self._display = Display(problem)
+        self._bets = [
+            [
+                Wealth(low, high, candidate_means(low, high, margin))
+                for low, high, margin in zip(*ends, scores.margins, strict=True)
+            ]
+            for ends in zip(scores.low, scores.high, strict=True)
+            if self.bound_name == "betting"
+        ]
+        """For each codec and score, if the bound is `betting`."""
 
     def update(self, request: Request, values: Floats, audible: NDArray[np.bool_]) -> None:
         weights, constant = self._scores.forms[0]
+        if self._bets and audible[0]:
+            self._bet(request.codecs, values[0].tolist())
         for codec in request.codecs:
             if count := self.counts[codec]:
                 radius = (
@@ -62,6 +82,10 @@ class HoeffdingStrategy(Strategy):
                 reach = radius * (high - low)
                 self._lower[codec] = loss - reach if loss - reach > low else low
                 self._upper[codec] = loss + reach if loss + reach < high else high
+                if self._bets and radius:
+                    self._lower[codec], self._upper[codec] = self._bets[codec][0].interval(
+                        self._delta
+                    )
                 feasible = not self.problem.constraints or self._review(codec, radius)
                 self._contending[codec] = loss if feasible else inf
         best = min(self._contending)
@@ -77,6 +101,13 @@ class HoeffdingStrategy(Strategy):
                     return
             self.status = "certified"
 
+    def _bet(self, codecs: Sequence[int], rows: list[list[float]]) -> None:
+        for codec, row in zip(codecs, rows, strict=True):
+            for wealth, score in zip(self._bets[codec], self._scores(row), strict=True):
+                wealth.observe(score)
+            if self.guarantee != "none":  # `learn` goes on for ever, and would fill the memory.
+                self._display.values[codec].append(row)
+
     def _review(self, codec: int, radius: float) -> bool:
         """Note what is proven of a codec's constraints, and say whether it looks feasible."""
         scores, alive, proven, excess = self._scores, True, True, -inf
@@ -84,8 +115,13 @@ class HoeffdingStrategy(Strategy):
         for j in range(1, len(means)):
             low, high = scores.low[codec][j], scores.high[codec][j]
             mean, reach = means[j] - scores.ties[j], radius * (high - low)
-            alive = alive and mean - reach <= 0 and low <= 0
-            proven = proven and (mean + reach <= scores.margins[j] or high <= scores.margins[j])
+            least, most = mean - reach, mean + reach
+            if self._bets and radius:
+                least, most = (
+                    e - scores.ties[j] for e in self._bets[codec][j].interval(self._delta)
+                )
+            alive = alive and least <= 0 and low <= 0
+            proven = proven and (most <= scores.margins[j] or high <= scores.margins[j])
             excess = max(excess, mean / (high - low or 1.0))
         self._proven[codec], self._excess[codec] = proven, excess
         if alive != self.alive[codec]:
@@ -94,6 +130,8 @@ class HoeffdingStrategy(Strategy):
         return alive and (proven or excess <= 0)
 
     def intervals(self) -> tuple[Floats, Floats]:
+        if self._bets and self.guarantee != "none" and self.pool not in self.spent:
+            return self._display.intervals()
         low, high, means = self.problem.low, self.problem.high, self.means
         delta = self.problem.delta / low.size
         radii = [
@@ -107,11 +145,13 @@ class HoeffdingStrategy(Strategy):
         return np.array(self._lower), np.array(self._upper)
 
 
-class HoeffdingBandit(HoeffdingStrategy, Bandit):
+class IntervalBandit(IntervalStrategy, Bandit):
     """Plays each live codec once, then leaves the choice to `_select`."""
 
-    def __init__(self, problem: Problem, pool: int | None = None, seed: int = 0) -> None:
-        super().__init__(problem, pool, seed)
+    def __init__(
+        self, problem: Problem, pool: int | None = None, seed: int = 0, *, bound: str = "hoeffding"
+    ) -> None:
+        super().__init__(problem, pool, seed, bound=bound)
         self._worst = max(self._upper)
         self._range = self._worst - min(self._lower) or 1.0
         """A reward is (`_worst` − loss) / `_range`."""

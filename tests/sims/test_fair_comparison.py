@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from sims import tables
+from sims.comparison import compare
+from sims.experiment import Experiment, line_up, measuring_strategies
+from sims.t_race import TRace
+from sims.trace import Question, Trace
+from sims.validity import tally
+from sims.workloads import workload
+from strategies import InputError
+from strategies.checks import check_strategy
+
+
+@pytest.fixture(scope="module")
+def result():
+    columns = {"peaq": np.tile([0.1, 0.3], (150, 1)), "encode_time": np.full((150, 2), 0.5)}
+    trace = Trace("test", [f"clip {k}" for k in range(150)], ("a", "b"), columns)
+    return compare(
+        Experiment(trace, trace.problem(Question("peaq"))), line_up(), range(1)
+    ).as_dict()
+
+
+def test_each_strategy_runs_as_published_and_with_the_same_bound(result):
+    bounds = {name: each["bound"] for name, each in result["strategies"].items()}
+    assert (bounds["psp"], bounds["lucb"]) == ("rademacher", "hoeffding")
+    assert {bounds[n] for n in ("race", "top-two", "psp+betting", "lucb+betting")} == {"betting"}
+    costs = result["strategies"]["race"]["to_answer"]
+    assert costs["cpu_seconds"] == costs["measurements"] / 2 == costs["clips"]
+
+
+def test_neither_no_answer_nor_no_guarantee_looks_cheap(result):
+    strategies = result["strategies"]
+    assert tables.cost(strategies["ucb1"]) == "no answer"
+    assert strategies["t-race"]["median_measurements"] == 10
+    assert " is top-two, " in tables.headline(result)
+    assert "times as many" in tables.headline(result)
+
+
+def test_the_t_race_conforms_but_is_fooled_by_rare_ruin():
+    check_strategy(TRace)
+    trace = workload("ruined")
+    ruined = Experiment(trace, trace.problem(Question("peaq")))
+    assert tally(ruined, {"it": TRace}, range(40))["it"].breaks(0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("race+massart", "not apply"), ("psp+x", "no bound")]
+)
+def test_a_bound_in_a_name_must_apply(name, message):
+    with pytest.raises(InputError, match=message):
+        measuring_strategies([name])

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from strategies import InputError, best_of
+
+FINE = {"bounds": (0, 1), "epsilon": 0.1}
+
+
+@pytest.mark.parametrize("strategy", ["race", "top-two"])
+def test_sorted_rows_do_not_mislead(strategy):
+    """The first column starts with 550 perfect rows, and has a mean of 0.45."""
+    losses = np.column_stack([np.arange(1000) >= 550, np.full(1000, 0.05)])
+    verdict = best_of(losses, names=["sorted", "steady"], strategy=strategy, **FINE)
+    assert (verdict.status, verdict.codec) == ("certified", "steady")
+
+
+def test_a_function_meets_each_sample_with_equal_generators():
+    drawn = {1: [], 2: []}
+
+    def loss(name, rng):
+        drawn[name].append(rng.random())
+        return (drawn[name][-1] + name) / 3
+
+    assert best_of(loss, names=[2, 1], **FINE).codec == "1"
+    assert drawn[1] == drawn[2]
+    assert len(set(drawn[1])) > 5
+
+
+def test_a_tie_with_no_tolerance_ends_with_the_calls():
+    verdict = best_of(
+        lambda name, rng: rng.random(), names=["a", "b"], bounds=(0, 1), epsilon=0, max_calls=50
+    )
+    assert (verdict.status, verdict.measurements) == ("insufficient", 50)
+
+
+@pytest.mark.parametrize(
+    ("losses", "changes", "message"),
+    [
+        ([[0, 0]] * 999 + [[0, 1.5]], {}, "row 999, column 1 is 1.5"),
+        ([[0, np.nan]], {}, "is nan"),
+        ([[0, "much"]], {}, "must be numbers"),
+        ([[0, 1], [0]], {}, "must be numbers"),
+        ([0, 1], {}, "samples × candidates"),
+        (np.empty((0, 2)), {}, "samples × candidates"),
+        ([[0, 1]], {"names": ["a"]}, "2 columns"),
+        ([[0, 1]], {"bounds": (1, 0)}, "the lower first"),
+        ([[0, 1]], {"bounds": (0, np.inf)}, "finite"),
+        ([[0, 1]], {"seed": -1}, "seed"),
+        ([[0, 1]], {"strategy": "cartesian"}, "ratings"),
+        (lambda name, rng: 0.5, {}, "names must list"),
+        (lambda name, rng: -np.inf, {"names": ["a", "b"]}, "of 'a' is -inf"),
+    ],
+)
+def test_bad_input_is_refused(losses, changes, message):
+    with pytest.raises(InputError, match=message):
+        best_of(losses, **FINE | changes)
