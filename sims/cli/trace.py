@@ -1,7 +1,7 @@
 """`codecrace trace`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,6 +10,7 @@ from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
 
 
+@o.takes(o.CODING, codecs=o.Codecs, seed=o.Seed, lossy=o.Lossy, workers=o.Workers)
 def trace(
     output: Annotated[
         Path,
@@ -25,22 +26,13 @@ def trace(
         Option(help="Export what this daemon measured, in place of DIR.", metavar="DIR"),
     ] = None,
     profile: Annotated[str, Option(help="The profile to export.")] = "default",
-    codecs: o.Codecs = None,
-    seed: o.Seed = None,
-    lossy: o.Lossy = None,
-    max_rate: o.MaxRate = None,
-    max_channels: o.MaxChannels = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Measure every codec on every clip of a folder, for `replay` and `compare`.
 
     Example: codecrace trace ~/Music --codecs thesis --clips 200 -o trace.csv
     """
-    flags = o.settings_among(
-        locals(), "output", "folder", "clips", "criteria", "state", "profile", "json"
-    )
     from dataclasses import asdict
 
     from sims.tracing import CRITERIA, export_trace, trace_folder

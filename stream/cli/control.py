@@ -1,7 +1,6 @@
 """Commands that talk to a running daemon over HTTP."""
 
 import json as jsonlib
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -11,18 +10,16 @@ from stream.cli.output import print_json, say
 from stream.cli.verdicts import print_side_by_side, print_verdict
 from stream.wording import describe_saving
 
+_to_daemon = o.takes(config=o.Config, http_host=o.HttpHost, http_port=o.HttpPort)
 
-def status(
-    config: o.Config = None,
-    http_host: o.HttpHost = None,
-    http_port: o.HttpPort = None,
-    json: o.Json = False,
-) -> None:
+
+@_to_daemon
+def status(json: o.Json = False, **flags: Any) -> None:
     """Ask a running daemon for its queue and its verdicts.
 
     Example: codecrace status --http-port 9464
     """
-    state = _call(config, http_host, http_port, "status")
+    state = _call(flags, "status")
     if json:
         print_json(state)
         return
@@ -49,17 +46,17 @@ def status(
             say(f"Predicted for {profile['files']:,} files: {saving}.")
 
 
+@_to_daemon
 def failed(
     limit: Annotated[int, Option(help="List this many, newest first.", min=1, max=10_000)] = 100,
-    config: o.Config = None,
-    http_port: o.HttpPort = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """List the jobs that failed, and why.
 
     Example: codecrace failed --limit 20
     """
-    answer = _call(config, None, http_port, f"failed?limit={limit}")
+    answer = _call(flags, f"failed?limit={limit}")
     if json:
         print_json(answer)
         return
@@ -68,32 +65,32 @@ def failed(
     say(f"{answer['total']:,} failed.")
 
 
+@_to_daemon
 def retry(
     ids: Annotated[list[str] | None, Argument(help="Default: all.", metavar="[ID]...")] = None,
-    config: o.Config = None,
-    http_port: o.HttpPort = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Queue failed jobs again.
 
     Example: codecrace retry
     """
-    answer = _call(config, None, http_port, "retry", {"ids": ids or []})
+    answer = _call(flags, "retry", {"ids": ids or []})
     _report(answer, json, f"{answer['queued']:,} queued again.")
 
 
+@_to_daemon
 def redo(
     profile: Annotated[list[str] | None, Option(help="Repeatable. Default: all.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count them.")] = False,
-    config: o.Config = None,
-    http_port: o.HttpPort = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Redo outputs that are missing, or were made before a certificate or under an older one.
 
     Example: codecrace redo --profile phone
     """
-    answer = _call(config, None, http_port, "redo", {"profiles": profile or [], "dry_run": dry_run})
+    answer = _call(flags, "redo", {"profiles": profile or [], "dry_run": dry_run})
     lines = [f"{answer['queued']:,} outputs {'would be' if dry_run else 'are'} queued again."]
     lines += (
         f"The profile {name} has no certificate to compare with." for name in answer["uncertified"]
@@ -101,20 +98,22 @@ def redo(
     _report(answer, json, "\n".join(lines))
 
 
-def pause(config: o.Config = None, http_port: o.HttpPort = None, json: o.Json = False) -> None:
+@_to_daemon
+def pause(json: o.Json = False, **flags: Any) -> None:
     """Start no more work until `resume`, even after a restart. Jobs are still accepted.
 
     Example: codecrace pause
     """
-    _report(_call(config, None, http_port, "pause", {}), json, "Paused.")
+    _report(_call(flags, "pause", {}), json, "Paused.")
 
 
-def resume(config: o.Config = None, http_port: o.HttpPort = None, json: o.Json = False) -> None:
+@_to_daemon
+def resume(json: o.Json = False, **flags: Any) -> None:
     """Go on after `pause`.
 
     Example: codecrace resume
     """
-    _report(_call(config, None, http_port, "resume", {}), json, "Resumed.")
+    _report(_call(flags, "resume", {}), json, "Resumed.")
 
 
 def _report(answer: Any, json: bool, text: str) -> None:
@@ -124,15 +123,13 @@ def _report(answer: Any, json: bool, text: str) -> None:
         say(text)
 
 
-def _call(
-    config: Path | None, host: str | None, port: int | None, route: str, command: Any = None
-) -> Any:
+def _call(flags: dict[str, Any], route: str, command: Any = None) -> Any:
     from http.client import HTTPConnection, HTTPException
 
     from strategies import InputError
     from stream.settings import load_settings
 
-    settings = load_settings(config, http_host=host, http_port=port)
+    settings = load_settings(**flags)
     host = "127.0.0.1" if settings.http_host in ("0.0.0.0", "::") else settings.http_host
     where = f"{host}:{settings.http_port}"
     try:

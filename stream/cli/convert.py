@@ -18,12 +18,11 @@ _ACTIONS = ("encoded", "retagged", "copied", "art", "unchanged", "pruned")
 _NOTES_SHOWN = 20
 
 
+@o.takes(o.QUESTION, o.CODING, guard=o.Guard)
 def convert(
     source: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="SRC")],
     mirror: Annotated[Path, Argument(help="Where its transcoded mirror goes.", metavar="DST")],
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Write nothing; say what would be done, and its size.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
     prune: Annotated[bool, Option("--prune", help="Delete outputs whose source is gone.")] = False,
     redo: Annotated[
         bool, Option("--redo", help="Also redo failures, and outputs older than the certificate.")
@@ -31,29 +30,13 @@ def convert(
     state: Annotated[
         Path | None, Option(help="What has been done. Default: DST/.codecrace.", metavar="DIR")
     ] = None,
-    guard: o.Guard = None,
-    max_rate: o.MaxRate = None,
-    max_channels: o.MaxChannels = None,
-    codecs: o.Codecs = None,
-    minimize: o.Minimize = None,
-    require: o.Require = None,
-    epsilon: o.Epsilon = None,
-    delta: o.Delta = None,
-    slack: o.Slack = None,
-    seed: o.Seed = None,
-    strategy: o.StrategyName = None,
-    bound: o.Bound = None,
-    first_batch: o.FirstBatch = None,
-    lossy: o.Lossy = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Pick a codec, then mirror a folder transcoded. A second run does only what changed.
 
     Example: codecrace convert ~/Music ~/Music-small --guard -0.5
     """
-    flags = o.settings_among(locals(), "source", "mirror", "dry_run", "prune", "redo", "json")
     from stream.batch import convert as converting
     from stream.settings import settings_from_flags
 

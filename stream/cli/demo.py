@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from stream.model.status import EngineStatus
 
 
+@o.takes(o.QUESTION)
 def demo(
     folder: Annotated[
         Path | None, Argument(help="A folder of audio. Default: generated audio.", metavar="[DIR]")
@@ -25,25 +26,13 @@ def demo(
     stay: Annotated[bool, Option("--stay", help="Keep the status page up at the end.")] = False,
     http_port: Annotated[int, Option(help="Default: any free port.", show_default=False)] = 0,
     shadow: o.Shadow = None,
-    codecs: o.Codecs = None,
-    minimize: o.Minimize = None,
-    require: o.Require = None,
-    epsilon: o.Epsilon = None,
-    delta: o.Delta = None,
-    slack: o.Slack = None,
-    seed: o.Seed = None,
-    strategy: o.StrategyName = None,
-    bound: o.Bound = None,
-    first_batch: o.FirstBatch = None,
-    lossy: o.Lossy = None,
-    workers: o.Workers = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Start a daemon, send it a folder over MQTT, show the strategies race, and exit.
 
     Example: codecrace demo ~/Music/an-album
     """
-    flags = o.settings_among(locals(), "folder", "stay", "json")
     from stream.daemon import demonstrate
     from stream.settings import settings_from_flags
 
@@ -53,6 +42,7 @@ def demo(
         flags |= {
             "out": out or Path(scratch, "out"),
             "shadow": shadow or ["race", "psp", "ucb1"],
+            "http_port": http_port,
             "shadow_budget": 1000,
         }
         state = Path(scratch, "state")

@@ -1,10 +1,14 @@
 """Flags that several commands share. None means "not given"."""
 
 import os
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from typer import Option
+
+Command = TypeVar("Command")
 
 
 def _problem(text: str, **more: Any) -> Any:
@@ -102,9 +106,36 @@ HttpPort = Annotated[int | None, _network("The daemon's HTTP port. Default: 9464
 HttpHost = Annotated[str | None, _network("The daemon's HTTP address. Default: 127.0.0.1.")]
 
 
-def settings_among(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    """A command's arguments, less those that are not settings."""
-    return {name: value for name, value in arguments.items() if name not in others}
+QUESTION = {
+    "codecs": Codecs,
+    "minimize": Minimize,
+    "require": Require,
+    "epsilon": Epsilon,
+    "delta": Delta,
+    "slack": Slack,
+    "seed": Seed,
+    "strategy": StrategyName,
+    "bound": Bound,
+    "first_batch": FirstBatch,
+    "lossy": Lossy,
+    "workers": Workers,
+}
+CODING = {"max_rate": MaxRate, "max_channels": MaxChannels, "scheduler": Scheduler}
+BROKER = {"broker": Broker, "mqtt_port": MqttPort, "username": Username, "ca_file": CaFile}
+
+
+def takes(*groups: dict[str, Any], **more: Any) -> Callable[[Command], Command]:
+    """Give a command flags that are settings. They reach it as its `**flags`."""
+
+    def decorate(command: Any) -> Any:
+        flags = {name: kind for group in (more, *groups) for name, kind in group.items()}
+        *own, _ = signature(command).parameters.values()
+        added = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in flags)
+        command.__signature__ = Signature([*own, *added])
+        command.__annotations__ |= flags
+        return command
+
+    return decorate
 
 
 def check_destination(path: Path | None, flag: str, *suffixes: str) -> None:

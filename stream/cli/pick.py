@@ -1,7 +1,7 @@
 """`codecrace pick`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from stream.batch.pick import Picked
 
 
+@o.takes(o.QUESTION, o.CODING, shadow=o.Shadow)
 def pick(
     folder: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="DIR")],
     report: Annotated[
@@ -24,34 +25,18 @@ def pick(
     state: Annotated[
         Path | None, Option(help="Keep measurements here, for the next run.", metavar="DIR")
     ] = None,
-    shadow: o.Shadow = None,
-    max_rate: o.MaxRate = None,
-    max_channels: o.MaxChannels = None,
-    codecs: o.Codecs = None,
-    minimize: o.Minimize = None,
-    require: o.Require = None,
-    epsilon: o.Epsilon = None,
-    delta: o.Delta = None,
-    slack: o.Slack = None,
-    seed: o.Seed = None,
-    strategy: o.StrategyName = None,
-    bound: o.Bound = None,
-    first_batch: o.FirstBatch = None,
-    lossy: o.Lossy = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Certify the best codec for a folder.
 
     Example: codecrace pick ~/Music --require "odg >= -0.5"
     """
-    flags = o.settings_among(locals(), "folder", "report", "json")
     from stream.batch import pick as picking
     from stream.batch.pick_report import pick_page
     from stream.settings import settings_from_flags
 
-    settings = settings_from_flags(library=[folder], **flags)
+    settings = settings_from_flags(library=[folder], state=state, **flags)
     o.check_destination(report, "--report", ".html", ".htm")
     with progress() as show:
         picked = run(picking.pick(settings, show, warn))

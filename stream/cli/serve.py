@@ -1,65 +1,41 @@
 """`codecrace serve`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from stream.cli import options as o
 
 
-def serve(
-    library: Annotated[
-        list[Path] | None, Option(help="A folder that jobs may read; repeatable.", metavar="DIR")
-    ] = None,
-    out: Annotated[Path | None, Option(help="Where outputs go.", metavar="DIR")] = None,
-    state: Annotated[
-        Path | None,
-        Option(help="Jobs and measurements. Default: ~/.local/state/codecrace.", metavar="DIR"),
-    ] = None,
-    config: o.Config = None,
-    watch: Annotated[
-        bool | None, Option("--watch/--no-watch", help="Take the libraries' files as they appear.")
-    ] = None,
-    shadow: o.Shadow = None,
-    deliver: Annotated[
-        Literal["leader", "played"] | None,
-        Option(help="Give jobs the leader (the default), or whatever a bandit plays."),
-    ] = None,
-    guard: o.Guard = None,
-    scale: Annotated[
-        str | None, Option(help="The scale of ratings. Default: 0:100.", metavar="LOW:HIGH")
-    ] = None,
-    max_rate: o.MaxRate = None,
-    max_channels: o.MaxChannels = None,
-    codecs: o.Codecs = None,
-    minimize: o.Minimize = None,
-    require: o.Require = None,
-    epsilon: o.Epsilon = None,
-    delta: o.Delta = None,
-    slack: o.Slack = None,
-    seed: o.Seed = None,
-    strategy: o.StrategyName = None,
-    bound: o.Bound = None,
-    first_batch: o.FirstBatch = None,
-    lossy: o.Lossy = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    broker: o.Broker = None,
-    mqtt_port: o.MqttPort = None,
-    username: o.Username = None,
-    ca_file: o.CaFile = None,
-    http_host: o.HttpHost = None,
-    http_port: o.HttpPort = None,
-    log_level: Annotated[str | None, Option(help="debug, info, warning or error.")] = None,
-) -> None:
+def _flag(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, Option(*names, help=text, metavar=metavar)]
+
+
+@o.takes(
+    o.QUESTION,
+    o.CODING,
+    o.BROKER,
+    library=_flag(list[Path], "A folder that jobs may read; repeatable.", metavar="DIR"),
+    out=_flag(Path, "Where outputs go.", metavar="DIR"),
+    state=_flag(Path, "Jobs and measurements. Default: ~/.local/state/codecrace.", metavar="DIR"),
+    config=o.Config,
+    watch=_flag(bool, "Take the libraries' files as they appear.", "--watch/--no-watch"),
+    shadow=o.Shadow,
+    deliver=_flag(Literal["leader", "played"], "Give jobs the leader, or what a bandit plays."),
+    guard=o.Guard,
+    scale=_flag(str, "The scale of ratings. Default: 0:100.", metavar="LOW:HIGH"),
+    http_host=o.HttpHost,
+    http_port=o.HttpPort,
+    log_level=_flag(str, "debug, info, warning or error."),
+)
+def serve(**flags: Any) -> None:
     """Run the daemon: take jobs over MQTT, learn the best codec, and transcode.
 
     Each setting can also come from a CODECRACE_* variable, or from the --config file.
 
     Example: codecrace serve --library ~/Music --out ~/Music-small --watch
     """
-    flags = dict(locals())
     import asyncio
 
     from stream import daemon

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -11,6 +11,7 @@ from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
 
 
+@o.takes(o.BROKER, config=o.Config)
 def submit(
     paths: Annotated[
         list[Path], Argument(help="Audio files, or folders of them.", metavar="PATH...")
@@ -20,18 +21,13 @@ def submit(
     timeout: Annotated[
         float, Option(help="Give up if the daemon is silent this long.", min=1)
     ] = 30,
-    config: o.Config = None,
-    broker: o.Broker = None,
-    mqtt_port: o.MqttPort = None,
-    username: o.Username = None,
-    ca_file: o.CaFile = None,
     json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Send jobs to a running daemon. Sending an unchanged file again costs nothing.
 
     Example: codecrace submit ~/Music/new-album --wait
     """
-    flags = o.settings_among(locals(), "paths", "profile", "wait", "timeout", "json")
     from stream.library.scan import files_among
     from stream.mqtt.connection import Broker
     from stream.mqtt.submitter import Submitter

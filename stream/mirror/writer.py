@@ -54,8 +54,8 @@ class Writer:
         """The job's output: the one that is there if it will do, or else a new one."""
         profile, folder = self.profile, self.folder
         codec = choice.codec if choice else None
-        earlier = await self._earlier(file)
-        if earlier and earlier.stamp == file.stamp and earlier.recipe == profile.recipe(codec):
+        earlier, recipe = await self._earlier(file), profile.recipe(codec)
+        if earlier and earlier.stamp == file.stamp and earlier.recipe == recipe:
             return _reissued(earlier, folder, job, choice, "kept"), None
 
         retaggable = None
@@ -65,18 +65,8 @@ class Writer:
         # Finding the place is repeated below; here it spares an encode that could not be published.
         await folder.place(job.profile, file.name, codec.extension if codec else None)
         part = folder.new_part()
-        ladder = profile.ladder(codec) if codec else ()
-        task = tasks.Assignment(
-            self._context.libraries,
-            job.path,
-            file,
-            part,
-            codec,
-            profile.caps,
-            profile.settings.guard,
-            ladder,
-            retaggable,
-        )
+        how = codec, profile.caps, profile.settings.guard, profile.ladder(codec) if codec else ()
+        task = tasks.Assignment(self._context.libraries, job.path, file, part, *how, retaggable)
         try:
             allowance = file.seconds * (1 if task.floor is None else 4)
             product = await lease.run(tasks.produce, task, extra=allowance)
@@ -98,18 +88,9 @@ class Writer:
             notes = list(dict.fromkeys([*earlier.result["notes"], *result["notes"]]))
             result = {**earlier.result, **result, "notes": notes}
             output = earlier._replace(target=target, stamp=file.stamp, result=result)
-            holds = choice if earlier.recipe == profile.recipe(codec) else None
+            holds = choice if earlier.recipe == recipe else None
             return _reissued(output, folder, job, holds, "retagged"), deed
-        output = Output(
-            file.name,
-            target,
-            file.stamp,
-            product.identity,
-            profile.recipe(codec),
-            False,
-            "",
-            result,
-        )
+        output = Output(file.name, target, file.stamp, product.identity, recipe, False, "", result)
         return _reissued(output, folder, job, choice, "encoded" if codec else "copied"), deed
 
 
@@ -142,12 +123,7 @@ def _reissued(
 ) -> Output:
     """The output as this job reports it. The guard may have moved off the certified setting."""
     certified = bool(choice and choice.certified)
-    result = {
-        **output.result,
-        "certified": certified
-        and choice is not None
-        and choice.codec.name == output.result["codec"],
-        "output": str(folder.root / output.target),
-        "action": action,
-    }
+    same = choice is not None and choice.codec.name == output.result["codec"]
+    path = str(folder.root / output.target)
+    result = {**output.result, "certified": certified and same, "output": path, "action": action}
     return output._replace(certified=certified, job=job.id, result=result)

@@ -62,11 +62,8 @@ class Broker:
         if settings.ca_file and url.scheme != "mqtts":
             raise InputError("--ca-file is for TLS, which needs --broker mqtts://HOST:PORT")
         try:
-            tls = (
-                ssl.create_default_context(cafile=settings.ca_file)
-                if url.scheme == "mqtts"
-                else None
-            )
+            secure = url.scheme == "mqtts"
+            tls = ssl.create_default_context(cafile=settings.ca_file) if secure else None
         except OSError as error:
             raise InputError(f"cannot read certificates from {settings.ca_file}: {error}") from None
         username = settings.username or unquote(url.username or "") or None

@@ -112,12 +112,8 @@ class Submitter:
         if (id_ := result["id"]) not in self._jobs:
             return
         if topic == topics.REJECTED:
-            result = {
-                "id": id_,
-                "state": "failed",
-                "path": str(self._jobs[id_]),
-                "error": result["error"],
-            }
+            path = str(self._jobs[id_])
+            result = {"id": id_, "state": "failed", "path": path, "error": result["error"]}
         queued = result["state"] == "queued"
         self._heard = time.monotonic()
         self._unanswered.pop(id_, None)

@@ -38,20 +38,10 @@ class Deed(NamedTuple):
 
 class OutputTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[Output]:
+        rows = self._sql.execute(f"SELECT * FROM outputs {rest}", values)
         return [
-            Output(
-                os.fsdecode(name),
-                os.fsdecode(target),
-                Stamp(size, mtime),
-                identity,
-                recipe,
-                bool(certified),
-                job,
-                json.loads(result),
-            )
-            for _, name, target, size, mtime, identity, recipe, certified, job, result in (
-                self._sql.execute(f"SELECT * FROM outputs {rest}", values)
-            )
+            Output(*map(os.fsdecode, row[1:3]), Stamp(*row[3:5]), *row[5:9], json.loads(row[9]))  # type: ignore
+            for row in rows
         ]
 
     def get(self, profile: str, name: str) -> Output | None:

@@ -6,18 +6,7 @@ import numpy as np
 
 from strategies import Problem, Verdict
 from stream.model.status import Measurement
-from stream.report import (
-    Axis,
-    Cloud,
-    Figure,
-    Line,
-    Marker,
-    Rule,
-    Whisker,
-    forest,
-    lines,
-    scatter,
-)
+from stream.report import Axis, Cloud, Figure, Line, Marker, Rule, Whisker, forest, lines, scatter
 
 _MOST_CODECS = 14
 _MOST_CRITERIA = 4
