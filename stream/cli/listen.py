@@ -1,55 +1,161 @@
-"""`codecrace listen`: prepare a listening test for webMUSHRA."""
+"""`codecrace listen`: run a listening test for a group, or prepare one for webMUSHRA."""
 
+import shlex
+import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from stream.cli import options
-from stream.cli.output import print_json, progress, say, warn
+from stream.cli import options as o
+from stream.cli.output import inform, print_json, progress, say, warn
+from stream.cli.running import run
+
+if TYPE_CHECKING:
+    from stream.listening.group import Group
+    from stream.listening.relay import Relay
+
+_FOLDER = Path("listening-test")
+_PORT = 9465
 
 
 def listen(
     library: Annotated[Path, Argument(help="The folder to draw clips from.", metavar="DIR")],
+    serve: Annotated[
+        bool, Option("--serve", help="Serve the test, with a link for each listener.")
+    ] = False,
     out: Annotated[
-        Path, Option("--out", "-o", help="A new folder, which belongs in webMUSHRA's configs/.")
-    ],
-    codecs: options.Codecs = None,
-    listeners: Annotated[int, Option(help="People who will take part.", min=1, max=10_000)] = 20,
-    items: Annotated[int, Option(help="Clips for each listener.", min=1, max=100)] = 8,
-    seed: options.Seed = None,
-    lossy: options.Lossy = None,
-    workers: options.Workers = None,
-    as_json: options.Json = False,
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            help=f"The test's folder. With --serve it is resumed, and defaults to {_FOLDER}. "
+            "Without, it is new, and belongs in webMUSHRA's configs/.",
+        ),
+    ] = None,
+    codecs: o.Codecs = None,
+    listeners: Annotated[
+        int | None, Option(help="People who will take part. Default: 20.", min=1, max=10_000)
+    ] = None,
+    items: Annotated[
+        int | None, Option(help="Clips for each listener. Default: 8.", min=1, max=100)
+    ] = None,
+    seed: o.Seed = None,
+    lossy: o.Lossy = None,
+    workers: o.Workers = None,
+    http_host: Annotated[
+        str | None, Option(help="The test's address. Default: 127.0.0.1, this machine only.")
+    ] = None,
+    http_port: Annotated[
+        int | None, Option(help=f"The test's port. Default: {_PORT}.", min=0, max=65535)
+    ] = None,
+    daemon_profile: Annotated[
+        str | None, Option(help="Also send the ratings to a daemon's profile.", metavar="NAME")
+    ] = None,
+    config: o.Config = None,
+    broker: o.Broker = None,
+    mqtt_port: o.MqttPort = None,
+    username: o.Username = None,
+    ca_file: o.CaFile = None,
+    as_json: o.Json = False,
 ) -> None:
-    """Cut and encode clips for a MUSHRA test in which each listener has clips of their own.
+    """Run a MUSHRA test in which each listener has clips of their own, or export it to webMUSHRA.
 
-    Example: codecrace listen ~/Music -o webMUSHRA/configs/opus --codecs opus:48k,opus:64k,opus:96k
+    Example: codecrace listen ~/Music --serve --codecs opus:48k,opus:64k,opus:96k
     """
+    from strategies import InputError
     from stream.audio.codecs import parse_codecs
     from stream.listening.preparation import Preparation
 
-    chosen = parse_codecs("music" if codecs is None else codecs)
+    network = {"broker": broker, "mqtt_port": mqtt_port, "username": username, "ca_file": ca_file}
+    if not serve and (out is None or {http_host, http_port, daemon_profile} != {None}):
+        raise InputError("add --serve to run the test here, or use only --out for webMUSHRA")
+    if daemon_profile is None and set(network.values()) != {None}:
+        raise InputError("the broker's flags are for --daemon-profile, which is missing")
+    out, chosen = out or _FOLDER, parse_codecs("music" if codecs is None else codecs)
+    relay = None if daemon_profile is None else _relay(daemon_profile, config, network)
     with progress() as show:
-        blocks = Preparation(
-            library, chosen, listeners, items, seed or 0, lossy == "transcode", workers, warn, show
-        ).write(out)
-    links = {f"?config={out.name}/{name}": block for name, block in blocks.items()}
-    clips = len({item for block in blocks.values() for item in block})
-    results = f"results/{out.name.lower()}/mushra.csv"
-    if as_json:
-        print_json(
-            {
-                "folder": str(out),
-                "codecs": [codec.name for codec in chosen],
-                "clips": clips,
-                "listeners": [{"link": link, "items": block} for link, block in links.items()],
-                "results": results,
-            }
+        size = listeners or 20, items or 8
+        plan = Preparation(
+            library, chosen, *size, seed or 0, lossy == "transcode", workers, warn, show
         )
+        if serve:
+            from stream.listening.group import PLAN_FILE, Group
+
+            if (out / PLAN_FILE).exists():
+                asked = {"listeners": listeners, "items": items, "seed": seed}
+                group = Group.resume(out, library, None if codecs is None else chosen, **asked)
+            else:
+                group = Group.create(out, plan)
+        else:
+            blocks = plan.write(out)
+    if serve:
+        port = _PORT if http_port is None else http_port
+        _serve(group, relay, http_host or "127.0.0.1", port, as_json)
+    else:
+        _print_export(out, [codec.name for codec in chosen], blocks, as_json)
+
+
+def _relay(profile: str, config: Path | None, network: dict[str, Any]) -> "Relay":
+    from strategies import InputError
+    from stream.listening.relay import Relay
+    from stream.mqtt.connection import Broker
+    from stream.settings import PROFILE_NAME, load_settings
+
+    if not PROFILE_NAME.fullmatch(profile):
+        raise InputError("a profile's name has 1 to 64 letters, digits, - or _")
+    relay = Relay(Broker.of(load_settings(config, **network)), profile, warn)
+    run(relay.check())
+    return relay
+
+
+def _serve(group: "Group", relay: "Relay | None", host: str, port: int, as_json: bool) -> None:
+    from stream.listening.hall import Hall
+
+    def ready(origin: str) -> None:
+        links = {name: origin + group.path_of(name) for name in group.blocks}
+        if as_json:
+            rows = [{"name": n, "link": links[n], "items": b} for n, b in group.blocks.items()]
+            summary = _summary(group.folder, group.codecs, rows, str(group.ratings_file))
+            print_json(summary | {"host": origin + group.host_path})
+        else:
+            say("Give each listener one link:")
+            for name, link in links.items():
+                say(f"  {name}  {link}")
+            say(f"Follow the test on your own page: {origin}{group.host_path}")
+        sys.stdout.flush()
+        inform("Ctrl-C stops the test. The same command resumes it, with the same links.")
+
+    with suppress(KeyboardInterrupt):
+        run(Hall(group, relay).serve(host, port, ready))
+    if group.ratings_file.exists():
+        inform(f"For the result, run: codecrace ratings {shlex.quote(str(group.ratings_file))}")
+
+
+def _summary(
+    folder: Path, codecs: list[str], listeners: list[dict[str, Any]], results: str
+) -> dict[str, Any]:
+    return {
+        "folder": str(folder),
+        "codecs": codecs,
+        "clips": len({item for listener in listeners for item in listener["items"]}),
+        "listeners": listeners,
+        "results": results,
+    }
+
+
+def _print_export(
+    out: Path, codecs: list[str], blocks: dict[str, list[str]], as_json: bool
+) -> None:
+    rows = [{"link": f"?config={out.name}/{name}", "items": b} for name, b in blocks.items()]
+    results = f"results/{out.name.lower()}/mushra.csv"
+    summary = _summary(out, codecs, rows, results)
+    if as_json:
+        print_json(summary)
         return
-    first, last = min(links), max(links)
-    say(f"Wrote {clips:,} clips in {len(chosen)} codecs for {listeners:,} listeners to {out}.")
+    clips, first, last = summary["clips"], rows[0]["link"], rows[-1]["link"]
+    say(f"Wrote {clips:,} clips in {len(codecs)} codecs for {len(rows):,} listeners to {out}.")
     say(f"1. Serve webMUSHRA with that folder as its configs/{out.name}.")
     say(f"2. Give each listener its address and one ending of their own, {first} to {last}.")
     say(f"3. In webMUSHRA's folder, run: codecrace ratings {results}")

@@ -143,6 +143,11 @@ def _near(assessment: Assessment, within: float) -> str:
 
 
 def _advice(assessment: Assessment) -> str:
+    if assessment.test.grid.shape[0] == 1:
+        return (
+            "One listener cannot speak for others. To find the smallest setting that you "
+            "yourself cannot hear, run: codecrace ears DIR"
+        )
     if assessment.needed is None:
         return (
             f"Even {MOST_GROWTH:,} times this test would not settle it, if the scores stay like "

@@ -42,7 +42,7 @@ async def serve_http(app: web.Application, host: str, port: int) -> AsyncIterato
         named = re.sub(r":\d*$", "", request.host.lower()).strip("[]")
         private = all(_is_loopback(address[0]) for address in runner.addresses)
         if private and named != host.lower() and not _is_loopback(named):
-            raise web.HTTPForbidden(text="this daemon answers only to localhost and 127.0.0.1\n")
+            raise web.HTTPForbidden(text="this server answers only to localhost and 127.0.0.1\n")
         return await handler(request)
 
     app.on_response_prepare.append(_harden)

@@ -118,3 +118,10 @@ def test_the_report_never_replaces_the_ratings(cli, tmp_path):
     before = path.read_bytes()
     done = cli("ratings", path, "--listener-column", "email", "--report", path, status=2)
     assert "ends in .html" in done.stderr and path.read_bytes() == before
+
+
+def test_a_lone_listener_is_pointed_to_the_test_for_one(tmp_path):
+    rows = (f"me,clip{n},{codec},{score}\n" for n in range(9) for codec, score in SCORES.items())
+    (tmp_path / "mine.csv").write_text("listener,item,codec,score\n" + "".join(rows))
+    told = " ".join(wording.explanation(assess(read_ratings(tmp_path / "mine.csv"))))
+    assert "codecrace ears" in told and "more listeners" not in told

@@ -1,0 +1,75 @@
+"""`codecrace ears`: one person's blind test, in the browser."""
+
+import os
+import sys
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from stream.cli import options as o
+from stream.cli.output import err, inform, print_json, progress, say, warn
+from stream.cli.running import run
+
+
+def ears(
+    library: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="DIR")],
+    codecs: o.Codecs = None,
+    state: Annotated[
+        Path | None, Option(help="Keep the answers here, to leave and resume.", metavar="DIR")
+    ] = None,
+    http_port: Annotated[
+        int, Option(help="The page's port, on loopback. 0 is any free one.", min=0, max=65535)
+    ] = 0,
+    lossy: o.Lossy = None,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+) -> None:
+    """Find the smallest setting that you cannot hear, with a blind test in your browser.
+
+    Exits with 3 when you hear them all.
+
+    Example: codecrace ears ~/Music --state ~/ears
+    """
+    from stream.audio.codecs import parse_codecs
+    from stream.listening.booth import Booth
+    from stream.listening.hardest import hardest_clips
+    from stream.listening.sitting import open_sitting
+
+    def ready(address: str) -> None:
+        leaving = "Your answers are saved." if state else "Without --state, stopping loses them."
+        inform(f"Open {address} and put on headphones.")
+        inform(f"It usually takes 30 to 100 answers. {leaving}")
+        _open_browser(address)
+
+    chosen = None if codecs is None else parse_codecs(codecs)
+    with ExitStack() as stack:
+        with progress() as show:
+            find = partial(
+                hardest_clips, lossy=lossy == "transcode", workers=workers, warn=warn, progress=show
+            )
+            sitting = stack.enter_context(open_sitting(library, chosen, state, find))
+        verdict = run(Booth(sitting, state, warn).serve(http_port, ready))
+    certified = verdict["status"] == "certified"
+    if as_json:
+        print_json(verdict)
+    else:
+        headline, *lines = verdict["statement"]
+        say(headline, "bold green" if certified else "bold yellow")
+        for line in lines:
+            say(line)
+        if certified:
+            say(f"To convert your library with it, run:\n  {verdict['command']}")
+    raise Exit(0 if certified else 3)
+
+
+def _open_browser(address: str) -> None:
+    """Only for a person at a desktop: a text browser would take over the terminal."""
+    import threading
+    import webbrowser
+
+    desktop = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    if desktop and err.is_terminal:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -1,0 +1,188 @@
+"""One person's test, from the command to the verdict."""
+
+import json
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from strategies import InputError
+from stream.audio.codecs import parse_codec, parse_codecs
+from stream.audio.pcm import write_pcm
+from stream.listening import hardest
+from stream.listening.sitting import open_sitting
+from tests.harness import files_in, write_tune
+from tests.stream.listening.browsing import (
+    Server,
+    check_switch,
+    fits,
+    get_json,
+    heard,
+    place_in,
+    request,
+    samples_of,
+    visit,
+)
+
+# As it is stored. Later releases must still resume it.
+SAVED = """{"format": 1, "library": %s, "codecs": ["opus:8k", "opus:24k"], "probed": 6,
+"clips": [["0.flac", 0.0], ["1.flac", 0.0]], "answers": [["opus:8k", true]], "secret": "00ff"}"""
+
+
+def no_progress(*_):
+    pass
+
+
+def saved(folder, library):
+    (folder / "state").mkdir()
+    (folder / "state/ears.json").write_text(SAVED % json.dumps(str(library)))
+    return folder / "state"
+
+
+def open_trial(server):
+    """The trial, its three files, and which is the original."""
+    trial = get_json(f"{server.url}/api/trial")
+    audio = [request(server.url + trial[role])[2] for role in ("reference", "a", "b")]
+    assert (audio[0] == audio[1]) != (audio[0] == audio[2])
+    return trial, audio, "a" if audio[0] == audio[1] else "b"
+
+
+def try_the_player(page, server, press):
+    _, audio, original = open_trial(server)
+    coded = "b" if original == "a" else "a"
+    clean, dirty = samples_of(audio[0]), samples_of(audio[1 + (coded == "b")])
+    press("Original", "o")
+    assert place_in(clean, sound := heard(page)) and not place_in(dirty, sound)
+    # Going to the original's copy fades just as going to the coded one does.
+    for side, before, after in ((original, clean, clean), (coded, clean, dirty)):
+        press(side.upper(), side)
+        check_switch(heard(page), before, after)
+
+    box = page.locator("#wave").bounding_box()
+    page.mouse.move(box["x"] + 0.4 * box["width"], box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 20)
+    page.mouse.up()
+    expect(page.locator("#passage")).to_have_text("Looping 0.6 to 1.2 s")
+    assert 0.58 < place_in(dirty, heard(page, after=0.7)) / 48000 < 1.23
+    press("Pause", " ")
+    assert not heard(page, after=0.2)[-2000:].any()
+    assert fits(page)
+
+
+@pytest.mark.parametrize("size", ["desktop", "phone"])
+def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path, cli):
+    flags = ("--codecs", "opus:24k,opus:8k") if size == "desktop" else ("--json",)
+    state = ("--state", saved(tmp_path, tunes)) if size == "phone" else ()
+    with (
+        Server(tmp_path, "ears", tunes, *flags, *state) as server,
+        visit(browser, size, server.url) as page,
+    ):
+
+        def press(name, key):
+            if size == "phone":
+                page.get_by_role("button", name=name, exact=True).tap()
+            else:
+                page.keyboard.press(key)
+
+        ready = page.locator("#answer-a:enabled:visible, #verdict:visible")
+        ready.wait_for()
+        try_the_player(page, server, press)
+        while page.locator("#verdict").is_hidden():
+            hears = page.inner_text("#guess") == "opus:8k"
+            side = "a" if (open_trial(server)[2] == "a") == hears else "b"
+            press(f"{side.upper()} is the original", "1" if side == "a" else "2")
+            ready.wait_for()
+            expect(page.locator("#outcome")).to_contain_text("right" if hears else "wrong")
+        expect(page.locator("h1")).to_have_text("You cannot tell opus:24k from the original.")
+        expect(page.locator("#statement")).to_contain_text("With 95% confidence (finite-sample)")
+        command = page.inner_text("#command")
+        assert server.process.wait(30) == 0
+    if size == "phone":
+        verdict = json.loads(server.out)
+        assert (verdict["status"], verdict["codec"]) == ("certified", "opus:24k")
+    else:
+        assert command in server.out and "the 4 hardest of 6 clips" in server.out
+        cli(*shlex.split(command)[1:], "--workers", 1)
+        assert len(files_in(tunes.with_name(f"{tunes.name}-opus"))) == 6
+
+
+def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path, cli):
+    library = shutil.copytree(tunes, tmp_path / "library")
+    arguments = ("ears", library, "--state", saved(tmp_path, library), "--json")
+    with Server(tmp_path, *arguments) as server:
+        trial, audio, original = open_trial(server)
+        assert trial.keys() == {"id", "reference", "a", "b"}
+        assert open_trial(server)[0] == trial
+        assert trial["a"].replace("a.wav", "b.wav") == trial["b"]
+        headers = [request(server.url + trial[role])[1] for role in ("reference", "a", "b")]
+        assert headers[0] == headers[1] == headers[2] and len({wav[:44] for wav in audio}) == 1
+        a, b = map(samples_of, audio[1:])
+        assert abs(np.correlate(a[500:-500], b, "valid").argmax() - 500) <= 12  # a quarter of a ms
+
+        route = f"{server.url}/api/trial/{trial['id']}"
+        assert [request(route, body)[0] for body in ({"answer": "c"}, [], {})] == [400] * 3
+        assert [request(route, {"answer": original})[0] for _ in range(2)] == [200, 409]
+        assert request(server.url + trial["a"])[0] == 404
+        left_at = open_trial(server)
+        assert "already being served" in cli(*arguments, status=2).stderr
+    assert server.process.returncode == 130
+
+    with Server(tmp_path, *arguments) as server:
+        assert open_trial(server) == left_at
+        assert get_json(f"{server.url}/api/progress")["measurements"] == 2
+        (library / "0.flac").unlink()
+        sides = set()
+        while get_json(f"{server.url}/api/progress")["status"] == "racing":
+            trial, _, original = open_trial(server)
+            request(f"{server.url}/api/trial/{trial['id']}", {"answer": original})
+            sides.add(original)
+        verdict = get_json(f"{server.url}/api/trial")["verdict"]
+        assert server.process.wait(30) == 3
+    assert verdict == json.loads(server.out) and sides == {"a", "b"}
+    assert (verdict["status"], verdict["codec"], verdict["command"]) == ("infeasible", None, None)
+    assert verdict["statement"][0] == "None of these settings is unheard."
+    assert server.err.count("skipped a clip") == 1
+
+
+def test_a_state_of_another_test_is_refused(tunes, tmp_path):
+    state = saved(tmp_path, tunes)
+
+    def refused(message, library=tunes, codecs=None):
+        with pytest.raises(InputError, match=message), open_sitting(library, codecs, state, None):
+            pass
+
+    refused("is not a folder", library=tmp_path / "none")
+    refused("name another --state", library=tmp_path)
+    refused("leave out --codecs", codecs=parse_codecs("music"))
+    for text, message in (('{"format": 2}', "later version"), ("{", "damaged"), ("[]", "damaged")):
+        (state / "ears.json").write_text(text)
+        refused(message)
+
+
+def test_few_files_are_opened_and_the_hardest_clips_are_kept(tmp_path, monkeypatch):
+    tune = write_tune(tmp_path / "0.flac")
+    for n in range(1, 300):
+        (tmp_path / f"{n}.flac").hardlink_to(tune)
+    opened, grades, header = [], {}, hardest.header
+    monkeypatch.setattr(hardest, "header", lambda path: opened.append(path) or header(path))
+    monkeypatch.setattr(hardest, "_quality", lambda *a: grades.setdefault(a[2], -len(grades)))
+    clips, probed = hardest.hardest_clips(
+        tmp_path, parse_codec("opus:8k"), False, 1, print, no_progress
+    )
+    assert (len(opened), len(grades), probed) == (96, 48, 48)
+    assert clips == list(grades)[:-13:-1]
+
+
+def test_a_library_with_nothing_to_hear_is_refused(tmp_path):
+    warnings = []
+    for message in ("no audio file in", "is audible"):
+        (tmp_path / "broken.flac").write_bytes(b"fLaC")
+        with pytest.raises(InputError, match=message):
+            hardest.hardest_clips(
+                tmp_path, parse_codec("opus:8k"), False, 1, warnings.append, no_progress
+            )
+        write_pcm(tmp_path / "silence.flac", np.zeros((1, 60_000), np.float32))
+    assert len(warnings) == 2 and "broken.flac" in warnings[0]

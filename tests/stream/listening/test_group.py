@@ -1,0 +1,207 @@
+"""A group's test, from the links to the daemon's next job."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from strategies import InputError
+from stream.audio.codecs import parse_codecs
+from stream.listening.group import Group
+from stream.listening.preparation import Preparation
+from stream.listening.stimuli import low_passed
+from stream.ratings.reading import read_ratings
+from tests.harness import Client, Daemon, Mosquitto, free_port, write_tune
+from tests.stream.listening.browsing import (
+    Server,
+    check_switch,
+    fits,
+    get_json,
+    heard,
+    request,
+    samples_of,
+    visit,
+)
+
+CODECS = "opus:16k,opus:96k"
+# A panel with an odd taste, so that only its ratings can explain the daemon's choice.
+TASTE = {"opus-16k": 95, "opus-96k": 15, "reference": 100, "anchor35": 5, "anchor70": 30}
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("group")
+    for n in range(24):
+        write_tune(folder / f"library/={n}.flac", seconds=1.1, seed=n)
+    Group.create(
+        folder / "test", Preparation(folder / "library", parse_codecs(CODECS), 12, 2, workers=1)
+    )
+    return folder
+
+
+@pytest.fixture
+def group(prepared, tmp_path):
+    shutil.copytree(prepared / "test", tmp_path / "listening-test")
+    return Group.resume(tmp_path / "listening-test", prepared / "library", None)
+
+
+def open_trial(group, listener):
+    """The audio that a listener is served, and the scores that TASTE gives it."""
+    trial = get_json(listener["link"] + "trial")
+    folder = group.folder / "audio" / listener["items"][trial["number"] - 1]
+    names = {(folder / f"{name}.wav").read_bytes(): name for name in TASTE}
+    audio = [request(listener["link"] + path)[2] for path in trial["audio"]]
+    return trial, audio, [TASTE[names[wav]] for wav in audio[1:]]
+
+
+def rate_on_the_page(browser, size, group, listener):
+    with visit(browser, size, listener["link"]) as page:
+        sliders = page.get_by_role("slider")
+        press = (lambda button: button.tap()) if size == "phone" else lambda b: b.click()
+        for number in (1, 2):
+            expect(page.locator("#trial:enabled #number")).to_have_text(f"Clip {number} of 2")
+            _, audio, scores = open_trial(group, listener)
+            if number == 1:
+                press(page.locator("#original"))
+                heard(page)
+                anchor = scores.index(TASTE["anchor35"]) + 1
+                if size == "phone":
+                    page.get_by_label(f"Play version {anchor}").tap()
+                else:
+                    page.keyboard.press(str(anchor))
+                check_switch(heard(page), samples_of(audio[0]), samples_of(audio[anchor]))
+                press(sliders.first)
+                page.reload()
+                expect(page.locator("output")).to_have_text(["50", *"––––"])
+                assert fits(page)
+            expect(page.locator("#save")).to_be_disabled()
+            for place, score in enumerate(scores):
+                sliders.nth(place).fill(str(score))
+            press(page.locator("#save"))
+        expect(page.locator("h1")).to_have_text("Thank you")
+        page.reload()
+        expect(page.locator("h1")).to_have_text("Thank you")
+
+
+def test_ratings_on_the_page_reach_a_verdict_and_the_daemon(browser, program, group, tmp_path):
+    with (
+        Mosquitto(program("mosquitto"), tmp_path / "broker") as broker,
+        Client(broker.port) as client,
+    ):
+        flags = ("--codecs", CODECS, "--strategy", "cartesian", "--broker", broker.url)
+        daemon = Daemon(tmp_path / "daemon", *flags, "--workers", 1)
+        sending = ("--daemon-profile", "default", "--broker", broker.url, "--http-port", 0)
+
+        def next_codec(n):
+            client.send({"id": f"j{n}", "path": write_tune(daemon.library / f"{n}.flac", seed=n)})
+            return daemon.ended(f"j{n}")["codec"]
+
+        def ratings():
+            return daemon.status()["profiles"]["default"]["verdicts"]["cartesian"]["measurements"]
+
+        with Server(tmp_path, "listen", group.library, "--serve", "--json", *sending) as server:
+            test = json.loads(server.out)
+            # The daemon is not there yet, and gets these when it comes.
+            rate_on_the_page(browser, "desktop", group, test["listeners"][0])
+            with daemon, visit(browser, "desktop", test["host"]) as host:
+                assert next_codec(0) == "opus:96k"
+                rate_on_the_page(browser, "phone", group, test["listeners"][1])
+                rate_on_the_page(browser, "desktop", group, test["listeners"][2])
+                daemon.until(lambda: ratings() == 12)
+                assert next_codec(1) == "opus:16k"
+
+                def width():
+                    low, high = (
+                        host.locator(".forest title")
+                        .first.text_content()
+                        .split("(")[1][:-1]
+                        .split(" to ")
+                    )
+                    return float(high) - float(low)
+
+                expect(host.locator("h1")).to_have_text("No certificate. The leader is opus:16k.")
+                wide = width()
+                for listener in 2 * test["listeners"][3:]:
+                    trial, _, scores = open_trial(group, listener)
+                    request(f"{listener['link']}trial/{trial['number']}", {"scores": scores})
+                expect(host.locator("h1")).to_have_text("Certified: opus:16k.")
+                expect(host.locator("#daemon")).to_contain_text("Certified: opus:16k")
+                assert width() < wide and host.locator(".band").count() == 2
+                host.set_viewport_size({"width": 360, "height": 740})
+    grid = read_ratings(tmp_path / test["results"]).grid
+    assert grid.shape == (12, 24) and np.allclose(grid.score, np.where(grid.codec, 0.15, 0.95))
+
+
+def test_it_gives_nothing_away_counts_once_and_survives_a_kill(group, tmp_path, cli):
+    arguments = ("listen", group.library, "--serve", "--json", "--http-port", free_port())
+    with Server(tmp_path, *arguments) as server:
+        test = json.loads(server.out)
+        link = test["listeners"][0]["link"]
+        trial, audio, scores = open_trial(group, test["listeners"][0])
+        assert sorted(scores) == sorted(TASTE.values()) and len({wav[:44] for wav in audio}) == 1
+        assert len({str(request(link + path)[1]) for path in trial["audio"]}) == 1
+        assert "opus" not in str(trial)
+        assert len({tuple(open_trial(group, each)[2]) for each in test["listeners"]}) > 4
+
+        for path in ("/", "/host/0/", "/listen/0/trial", "/test.json", "/static/../test.json"):
+            assert request(server.url + path)[0] == 404
+        assert [request(link + path)[0] for path in ("3/0.wav", "0/0.wav", "1/6.wav")] == [404] * 3
+        for bad in (scores[1:], [101, *scores[1:]], ["=1", *scores[1:]], None):
+            assert request(f"{link}trial/1", {"scores": bad})[0] == 400
+        assert request(f"{link}trial/1", {"scores": scores})[0] == 200
+        assert "already being served" in cli(*arguments, status=2, cwd=tmp_path).stderr
+        server.process.kill()
+    with Server(tmp_path, *arguments) as server:
+        assert json.loads(server.out) == test and test["host"].startswith("http://127.0.0.1:")
+        assert get_json(f"{link}trial")["number"] == 2
+        assert request(f"{link}trial/1", {"scores": [0] * 5})[0] == 409
+    assert server.process.returncode == 0
+    rows = [row[2:] for row in csv.reader(group.ratings_file.read_text().splitlines())]
+    assert rows[1:] == [["opus:16k", "95", "100", "5", "30"], ["opus:96k", "15", "100", "5", "30"]]
+
+
+def test_a_folder_that_does_not_fit_is_refused(group, prepared):
+    library = prepared / "library"
+    for asked, message in (
+        ({"library": prepared, "codecs": None}, "the library"),
+        ({"library": library, "codecs": parse_codecs("music")}, "--codecs opus:16k,opus:96k"),
+        ({"library": library, "codecs": None, "listeners": 3}, "--listeners 12"),
+    ):
+        with pytest.raises(InputError, match=message):
+            Group.resume(group.folder, **asked)
+    with pytest.raises(InputError, match="10,000 listeners × items"):
+        Group.create(prepared / "big", Preparation(library, parse_codecs(CODECS), 2000, 8))
+
+    listener, [item, _] = next(iter(group.blocks.items()))
+    sheets = {(listener, item): {name.replace("-", ":"): s for name, s in TASTE.items()}}
+    group.write_sheets(sheets)
+    text = group.ratings_file.read_text()
+    group.ratings_file.write_text(text.replace(",", ";").upper())
+    assert group.read_sheets() == sheets
+    for changed, message in (
+        (text.replace(listener, "nobody"), "line 2: this test has no such listener"),
+        (text.replace(",95,", ",950,"), "outside 0 to 100"),
+        (text[: text.rindex(listener)], "has no score of opus:96k"),
+    ):
+        group.ratings_file.write_text(changed)
+        with pytest.raises(InputError, match=message):
+            group.read_sheets()
+
+
+def test_a_missing_broker_is_reported_before_any_work(cli, tunes, tmp_path):
+    flags = ("--serve", "--daemon-profile", "default", "--mqtt-port", free_port())
+    assert "cannot reach the broker" in cli("listen", tunes, *flags, status=2, cwd=tmp_path).stderr
+    assert "add --serve" in cli("listen", tunes, status=2, cwd=tmp_path).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("hertz", [3500, 7000])
+def test_an_anchor_keeps_what_is_below_its_edge_in_place_and_nothing_above(hertz):
+    low, high = (
+        0.4 * np.sin(np.arange(9600) * 2 * np.pi * f / 48000) for f in (hertz, hertz * 1.13)
+    )
+    filtered = low_passed((low + high)[None].astype(np.float32), hertz)[0]
+    assert np.abs(filtered - low)[300:-300].max() < 0.004
