@@ -94,7 +94,7 @@ class Sitting:
         ours = [right for name, right in self.answers if name == codec]
         smaller = "You seemed to hear the smaller settings, though that is not proved."
         return [
-            f"You cannot tell {codec} from the original.",
+            f"You cannot reliably tell {codec} from the original.",
             f"At {codec} you were right in {sum(ours)} of {len(ours)} trials. With "
             f"{1 - verdict['delta']:.0%} confidence ({verdict['guarantee']}), you pick the "
             f"original less than {THRESHOLD:.0%} of the time, which is the usual threshold of "

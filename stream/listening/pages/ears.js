@@ -67,7 +67,8 @@ function answer(choice) {
 buttons.forEach((button, version) => (button.onclick = () => player.play(version)));
 for (const choice of "ab") {
   // The second click of a double click would answer the next trial unheard.
-  $(`#answer-${choice}`).onclick = (event) => event.detail > 1 || answer(choice);
+  $(`#answer-${choice}`).onclick = ({ detail, pointerType }) =>
+    (detail > 1 && pointerType !== "touch") || answer(choice);
 }
 onKey((key, event) => {
   const version = ["o", "a", "b"].indexOf(key);

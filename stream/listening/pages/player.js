@@ -68,6 +68,7 @@ export class Player {
     };
     onKey((key, event) => key in keys && (event.repeat || keys[key](), true));
     new ResizeObserver(() => this.#draw()).observe($("#wave"));
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#draw();
     setInterval(() => {
       $("#head").style.left = `${(100 * this.#position()) / this.#length}%`;
     }, 50);

@@ -12,6 +12,7 @@ from strategies import InputError
 from stream.audio.codecs import parse_codec, parse_codecs
 from stream.audio.pcm import write_pcm
 from stream.listening import hardest
+from stream.listening.saving import held
 from stream.listening.sitting import open_sitting
 from tests.harness import files_in, write_tune
 from tests.stream.listening.browsing import (
@@ -96,7 +97,9 @@ def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path, cli
             press(f"{side.upper()} is the original", "1" if side == "a" else "2")
             ready.wait_for()
             expect(page.locator("#outcome")).to_contain_text("right" if hears else "wrong")
-        expect(page.locator("h1")).to_have_text("You cannot tell opus:24k from the original.")
+        expect(page.locator("h1")).to_have_text(
+            "You cannot reliably tell opus:24k from the original."
+        )
         expect(page.locator("#statement")).to_contain_text("With 95% confidence (finite-sample)")
         command = page.inner_text("#command")
         assert server.process.wait(30) == 0
@@ -109,7 +112,7 @@ def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path, cli
         assert len(files_in(tunes.with_name(f"{tunes.name}-opus"))) == 6
 
 
-def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path, cli):
+def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path):
     library = shutil.copytree(tunes, tmp_path / "library")
     arguments = ("ears", library, "--state", saved(tmp_path, library), "--json")
     with Server(tmp_path, *arguments) as server:
@@ -127,7 +130,8 @@ def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path, 
         assert [request(route, {"answer": original})[0] for _ in range(2)] == [200, 409]
         assert request(server.url + trial["a"])[0] == 404
         left_at = open_trial(server)
-        assert "already being served" in cli(*arguments, status=2).stderr
+        with pytest.raises(InputError, match="already being served"), held(tmp_path / "state"):
+            pass
     assert server.process.returncode == 130
 
     with Server(tmp_path, *arguments) as server:

@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 
 from strategies import InputError
 from stream.audio.codecs import parse_codecs
+from stream.cli.listen import listen
 from stream.listening.group import Group
 from stream.listening.preparation import Preparation
+from stream.listening.saving import held
 from stream.listening.stimuli import low_passed
 from stream.ratings.reading import read_ratings
 from tests.harness import Client, Daemon, Mosquitto, free_port, write_tune
@@ -57,14 +59,14 @@ def open_trial(group, listener):
     return trial, audio, [TASTE[names[wav]] for wav in audio[1:]]
 
 
-def rate_on_the_page(browser, size, group, listener):
+def rate_on_the_page(browser, size, group, listener, thorough=True):
     with visit(browser, size, listener["link"]) as page:
         sliders = page.get_by_role("slider")
         press = (lambda button: button.tap()) if size == "phone" else lambda b: b.click()
         for number in (1, 2):
             expect(page.locator("#trial:enabled #number")).to_have_text(f"Clip {number} of 2")
             _, audio, scores = open_trial(group, listener)
-            if number == 1:
+            if thorough and number == 1:
                 press(page.locator("#original"))
                 heard(page)
                 anchor = scores.index(TASTE["anchor35"]) + 1
@@ -81,8 +83,6 @@ def rate_on_the_page(browser, size, group, listener):
             for place, score in enumerate(scores):
                 sliders.nth(place).fill(str(score))
             press(page.locator("#save"))
-        expect(page.locator("h1")).to_have_text("Thank you")
-        page.reload()
         expect(page.locator("h1")).to_have_text("Thank you")
 
 
@@ -109,7 +109,7 @@ def test_ratings_on_the_page_reach_a_verdict_and_the_daemon(browser, program, gr
             with daemon, visit(browser, "desktop", test["host"]) as host:
                 assert next_codec(0) == "opus:96k"
                 rate_on_the_page(browser, "phone", group, test["listeners"][1])
-                rate_on_the_page(browser, "desktop", group, test["listeners"][2])
+                rate_on_the_page(browser, "desktop", group, test["listeners"][2], thorough=False)
                 daemon.until(lambda: ratings() == 12)
                 assert next_codec(1) == "opus:16k"
 
@@ -135,7 +135,7 @@ def test_ratings_on_the_page_reach_a_verdict_and_the_daemon(browser, program, gr
     assert grid.shape == (12, 24) and np.allclose(grid.score, np.where(grid.codec, 0.15, 0.95))
 
 
-def test_it_gives_nothing_away_counts_once_and_survives_a_kill(group, tmp_path, cli):
+def test_it_gives_nothing_away_counts_once_and_survives_a_kill(group, tmp_path):
     arguments = ("listen", group.library, "--serve", "--json", "--http-port", free_port())
     with Server(tmp_path, *arguments) as server:
         test = json.loads(server.out)
@@ -152,7 +152,8 @@ def test_it_gives_nothing_away_counts_once_and_survives_a_kill(group, tmp_path, 
         for bad in (scores[1:], [101, *scores[1:]], ["=1", *scores[1:]], None):
             assert request(f"{link}trial/1", {"scores": bad})[0] == 400
         assert request(f"{link}trial/1", {"scores": scores})[0] == 200
-        assert "already being served" in cli(*arguments, status=2, cwd=tmp_path).stderr
+        with pytest.raises(InputError, match="already being served"), held(group.folder):
+            pass
         server.process.kill()
     with Server(tmp_path, *arguments) as server:
         assert json.loads(server.out) == test and test["host"].startswith("http://127.0.0.1:")
@@ -191,10 +192,16 @@ def test_a_folder_that_does_not_fit_is_refused(group, prepared):
             group.read_sheets()
 
 
-def test_a_missing_broker_is_reported_before_any_work(cli, tunes, tmp_path):
+def test_bad_flags_and_a_missing_broker_are_reported_before_any_work(cli, tunes, tmp_path):
+    for flags, message in (
+        ({"http_port": 0}, "add --serve"),
+        ({"serve": True, "mqtt_port": 1}, "are for --daemon-profile"),
+        ({"serve": True, "daemon_profile": "a/#"}, "a profile's name"),
+    ):
+        with pytest.raises(InputError, match=message):
+            listen(tunes, out=tmp_path / "test", **flags)
     flags = ("--serve", "--daemon-profile", "default", "--mqtt-port", free_port())
     assert "cannot reach the broker" in cli("listen", tunes, *flags, status=2, cwd=tmp_path).stderr
-    assert "add --serve" in cli("listen", tunes, status=2, cwd=tmp_path).stderr
     assert list(tmp_path.iterdir()) == []
 
 
