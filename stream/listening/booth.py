@@ -16,7 +16,7 @@ from stream.listening import site
 from stream.listening.sitting import Sitting
 from stream.listening.stimuli import Item, pair
 from stream.web.server import serve_http
-from stream.workers.processes import start_pool, stop_pool
+from stream.workers.processes import start_processes, stop_processes
 
 _HOST = "127.0.0.1"
 _ROLES = ("reference", "a", "b")
@@ -33,7 +33,7 @@ class Booth:
         self._unplayable: set[Item] = set()
         self._answering = asyncio.Lock()
         self._over = asyncio.Event()
-        self._pool: ProcessPool
+        self._processes: ProcessPool
 
     async def serve(self, port: int, ready: Callable[[str], None]) -> dict[str, Any]:
         """Tell `ready` the page's address, and return the verdict once the page has it."""
@@ -43,7 +43,7 @@ class Booth:
         app.router.add_post("/api/trial/{id}", self._answer)
         app.router.add_get("/api/progress", self._progress)
         app.router.add_get("/audio/{id}/{role:reference|a|b}.wav", self._sound)
-        self._pool = start_pool(1)
+        self._processes = start_processes(1)
         try:
             async with serve_http(app, _HOST, port) as bound:
                 self._look_ahead()
@@ -52,7 +52,7 @@ class Booth:
         finally:
             for task in self._audio.values():
                 task.cancel()
-            await asyncio.to_thread(stop_pool, self._pool)
+            await asyncio.to_thread(stop_processes, self._processes)
         return self._sitting.verdict()
 
     async def _page(self, _: web.Request) -> web.Response:
@@ -117,7 +117,7 @@ class Booth:
         codec = parse_codec(_key(sitting)[1])
         for item in sorted(sitting.clips, key=lambda item: sitting.lot("clip", item.name)):
             try:
-                made = self._pool.schedule(pair, [sitting.library, item, codec])
+                made = self._processes.schedule(pair, [sitting.library, item, codec])
                 return await asyncio.wrap_future(made)
             except (AudioError, OSError, ProcessExpired) as error:
                 if item not in self._unplayable:
