@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import codecrace
-from sims.panel import Design, Model
+from sims.panel.population import Design, Model
 from strategies import Problem
 from strategies.cartesian import Cartesian
 from strategies.ratings import Rating

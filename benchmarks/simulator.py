@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.timing import codecrace
 from sims.experiment import Experiment, line_up, measuring_strategies
-from sims.lifetime import episodes
+from sims.replay.lifetime import episodes
 from sims.trace import Question, Trace, read_trace
 from sims.validity import Tally, tally
 from sims.workloads import WORKLOADS, hard_problems, workload

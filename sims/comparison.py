@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from sims.experiment import Experiment
-from sims.regret import Delivery
-from sims.runs import Run, run_all
+from sims.replay.regret import Delivery
+from sims.replay.runs import Run, run_all
 from strategies import Strategy
 
 SPREAD = (0.1, 0.9)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sims.sampling import EndlessSample, Sample, Shuffler
-from sims.t_race import TRace
+from sims.replay.sampling import EndlessSample, Sample, Shuffler
+from sims.replay.t_race import TRace
+from sims.replay.truth import Truth
 from sims.trace import Trace
-from sims.truth import Truth
 from strategies import (
     InputError,
     Problem,

@@ -49,10 +49,11 @@ def compare(
 
     Example: codecrace compare synthetic:near-ties --report report.html
     """
-    from sims import comparison, tables
+    from sims import comparison
     from sims.cli.loading import load_trace
     from sims.experiment import Experiment, line_up, measuring_strategies
-    from sims.report import build_report
+    from sims.replay import tables
+    from sims.replay.report import build_report
     from sims.trace import Question
     from strategies import check_bound
 

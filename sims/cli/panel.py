@@ -11,7 +11,7 @@ from stream.cli.output import print_json, print_table, progress, say
 from stream.cli.ratings import Exclude, ListenerColumn, ScaleText
 
 if TYPE_CHECKING:
-    from sims.panel import Design, Population
+    from sims.panel.population import Design, Population
     from strategies import Problem
     from strategies.ratings import Grid
 
@@ -55,7 +55,7 @@ def panel(
     """
     import numpy as np
 
-    from sims.panel import Design, Model, Resampled
+    from sims.panel.population import Design, Model, Resampled
     from strategies import Problem
     from stream.model.scale import Scale
     from stream.ratings.reading import read_ratings
@@ -92,7 +92,7 @@ def _compare(
     seed: int,
     as_json: bool,
 ) -> None:
-    from sims.panel_runs import COMPARED, compare_methods
+    from sims.panel.runs import COMPARED, compare_methods
 
     with progress() as show:
         records = compare_methods(
@@ -128,7 +128,7 @@ def _compare(
 
 
 def _replay(name: str, problem: "Problem", grid: "Grid", as_json: bool) -> None:
-    from sims.panel_runs import replay_ratings
+    from sims.panel.runs import replay_ratings
     from strategies import InputError, load_strategy
     from strategies.ratings import RatingStrategy
 

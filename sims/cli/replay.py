@@ -35,11 +35,11 @@ def replay(
     from functools import cache, partial
     from statistics import median
 
-    from sims import tables
     from sims.cli.loading import load_trace
     from sims.experiment import Experiment, measuring_strategies
-    from sims.guard import guard_files
-    from sims.runs import replay as replay_runs
+    from sims.replay import tables
+    from sims.replay.guard import guard_files
+    from sims.replay.runs import replay as replay_runs
     from sims.trace import Question
     from strategies import check_bound
     from stream.cli.verdicts import print_verdict

@@ -11,7 +11,7 @@ import numpy as np
 from sims.denoise.denoisers import require
 from sims.denoise.fitting import Fit, average, fit
 from sims.denoise.pairs import LOSSES, Collector, Recording, ear_gain, pair_grams
-from sims.denoise.pruning import Choice, choose_one
+from sims.denoise.pruning import Selection, choose_one
 from sims.denoise.samples import SAMPLES
 from strategies import InputError
 from strategies.bounds.cartesian import Ints
@@ -56,7 +56,7 @@ class Findings:
     """The results for one loss. `runs` has a fit for each split; PSP runs on the first."""
 
     runs: dict[str, list[Fit]]
-    psp: Choice | None
+    psp: Selection | None
 
     @property
     def fits(self) -> dict[str, Fit]:

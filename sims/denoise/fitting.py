@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sims.denoise.mix import best_weights, error_of
-from sims.denoise.samples import Sample
+from sims.denoise.samples import Pairing
 from strategies.bounds.cartesian import Ints
 from strategies.criteria import Floats
 
@@ -52,7 +52,7 @@ class Fit:
 
 def fit(
     names: Sequence[str],
-    sample: Sample,
+    sample: Pairing,
     cells: Ints,
     grams: Floats,
     test: Floats,

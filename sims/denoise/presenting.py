@@ -6,7 +6,7 @@ import numpy as np
 
 from sims.denoise.experiment import Findings, Outcome
 from sims.denoise.fitting import Fit
-from sims.denoise.pruning import Choice
+from sims.denoise.pruning import Selection
 from sims.denoise.samples import SAMPLES
 from stream.report import Axis, Cloud, Figure, Line, Page, Rule, Whisker, forest, lines, scatter
 
@@ -58,7 +58,7 @@ def describe_mix(found: Findings) -> str:
     )
 
 
-def describe_choice(choice: Choice) -> str:
+def describe_choice(choice: Selection) -> str:
     if choice.status == "certified":
         return (
             f"PSP certified {choice.denoiser} as within {choice.epsilon:g} of the best single "
@@ -162,7 +162,7 @@ def _splits_figure(found: Findings) -> Figure:
     return Figure(chart, "Split by split", "The mix wins below the line. Large dots are means.")
 
 
-def _choice_figure(choice: Choice) -> Figure:
+def _choice_figure(choice: Selection) -> Figure:
     rows = {
         name: [
             Whisker("still in" if name in choice.alive else "pruned", e.low, e.mean or 0, e.high)

@@ -13,7 +13,7 @@ from strategies.verdict import Status
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """Where PSP ended. `errors` holds an interval for each denoiser that was weighed."""
 
     status: Status
@@ -24,7 +24,7 @@ class Choice:
     errors: dict[str, Interval]
 
 
-def choose_one(names: Sequence[str], errors: Floats, epsilon: float, delta: float) -> Choice:
+def choose_one(names: Sequence[str], errors: Floats, epsilon: float, delta: float) -> Selection:
     """`errors` has the axes (clean file, noise file, denoiser).
 
     The strategy is the one for listening tests: a clean file is a listener, a noise is an item,
@@ -42,7 +42,7 @@ def choose_one(names: Sequence[str], errors: Floats, epsilon: float, delta: floa
             verdict, looks = strategy.verdict(), len(strategy.looks)
             if verdict.status == "certified":
                 break
-    return Choice(
+    return Selection(
         status="certified" if verdict.status == "certified" else "insufficient",
         denoiser=verdict.codec,
         epsilon=epsilon,

@@ -16,7 +16,7 @@ from strategies.criteria import Floats
 
 
 @dataclass(frozen=True)
-class Sample:
+class Pairing:
     """`cells` takes the numbers of clean and of noise files, and its last axis holds a cell.
 
     `radius` takes values in 0–1, with a first axis of functions and then those of the cells.
@@ -64,27 +64,27 @@ def _gcemd_radius(values: Floats, cells: Ints, delta: float, _: Generator) -> fl
 
 
 SAMPLES = {
-    "cartesian": Sample(
+    "cartesian": Pairing(
         "every clean file with every noise file",
         "CEMD",
         lambda clean, noise, _: _complete(clean, noise),
         lambda values, _, delta, __: cemd_radius(values, delta),
         dense=True,
     ),
-    "partial": Sample(
+    "partial": Pairing(
         "a random quarter of the grid, in two halves that share no file",
         "GCEMD",
         _partial,
         _gcemd_radius,
         dense=True,
     ),
-    "block": Sample(
+    "block": Pairing(
         "small complete grids that share no file",
         "GCEMD",
         lambda clean, noise, _: _blocks(clean, noise),
         lambda values, _, delta, __: block_radius(values, delta),
     ),
-    "iid": Sample(
+    "iid": Pairing(
         "independent pairs, with no file used twice",
         "ERC",
         lambda clean, noise, _: block_cells((clean, noise), (1, 1)).reshape(-1, 2),

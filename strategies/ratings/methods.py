@@ -38,7 +38,7 @@ class Pointwise:
 
 
 @dataclass(frozen=True)
-class Uniform:
+class Simultaneous:
     """Bounds all means on the same cells at once, with one radius, as the thesis does."""
 
     bound: Callable[[Cells, float], tuple[Floats, float]]
@@ -117,19 +117,19 @@ def _numbered(index: Ints) -> Ints:
 
 
 BET = Pointwise(_bet)
-CARTESIAN = Uniform(lambda cells, delta: (_cemd if cells.complete else _gcemd)(cells, delta))
+CARTESIAN = Simultaneous(lambda cells, delta: (_cemd if cells.complete else _gcemd)(cells, delta))
 """CEMD where the grid is complete, and GCEMD where it is not."""
 THESE_ITEMS = Pointwise(lambda cells, *more: _bet_on_means(cells.listener, cells.values, *more))
 """A narrower claim: about any listeners, but only the items that were rated."""
 THESE_LISTENERS = Pointwise(lambda cells, *more: _bet_on_means(cells.item, cells.values, *more))
 """A narrower claim: about any items, but only the listeners who took part."""
 
-Method = Pointwise | Uniform
+Method = Pointwise | Simultaneous
 
 METHODS: dict[str, Method] = {
     "bet": BET,
-    "cemd": Uniform(_cemd),
-    "gcemd": Uniform(_gcemd),
+    "cemd": Simultaneous(_cemd),
+    "gcemd": Simultaneous(_gcemd),
     "mcdiarmid": Pointwise(_mcdiarmid),
     "two-way": Pointwise(_two_way, "asymptotic"),
 }

@@ -1,7 +1,7 @@
 import pytest
 
 from sims.comparison import compare
-from sims.runs import replay
+from sims.replay.runs import replay
 from sims.trace import Question
 from strategies import InputError
 from strategies.race import Race

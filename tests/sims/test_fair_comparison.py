@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from sims import tables
 from sims.comparison import compare
 from sims.experiment import Experiment, line_up, measuring_strategies
-from sims.t_race import TRace
+from sims.replay import tables
+from sims.replay.t_race import TRace
 from sims.trace import Question, Trace
 from sims.validity import tally
 from sims.workloads import workload

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sims.experiment import Experiment
-from sims.lifetime import Episode, episodes, library
-from sims.regret import Delivery, codec_for_jobs, delivered, play
-from sims.sampling import Sample
+from sims.replay.lifetime import Episode, episodes, library
+from sims.replay.regret import Delivery, codec_for_jobs, delivered, play
+from sims.replay.sampling import Sample
 from strategies import Strategy
 from strategies.verdict import Status
 from stream.workers.processes import core_count, map_in_processes

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sims.panel import Design, Model, Resampled
-from sims.panel_runs import COMPARED, compare_methods, judge, replay_ratings
+from sims.panel.population import Design, Model, Resampled
+from sims.panel.runs import COMPARED, compare_methods, judge, replay_ratings
 from strategies import InputError, Problem, load_strategy
 from strategies.ratings import Grid
 from stream.ratings.reading import ListeningTest, Scale

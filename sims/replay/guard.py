@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sims.sampling import file_and_number
+from sims.replay.sampling import file_and_number
 from sims.trace import Trace
 from strategies import CRITERIA, InputError
 from stream.audio.codecs import parse_codec

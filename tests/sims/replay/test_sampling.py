@@ -1,7 +1,7 @@
 import numpy as np
 
 from sims import sampling
-from sims.sampling import EndlessSample, Shuffler
+from sims.replay.sampling import EndlessSample, Shuffler
 from strategies.order import SampleOrder, file_key
 from tests.sims.traces import Rota, experiment
 

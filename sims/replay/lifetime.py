@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sims.experiment import Experiment
-from sims.sampling import Sample
-from sims.truth import Indexes, Truth
+from sims.replay.sampling import Sample
+from sims.replay.truth import Indexes, Truth
 from strategies import Strategy, create_strategy
 from strategies.lifecycle import race_problem, snapshot_due
 

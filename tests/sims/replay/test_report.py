@@ -2,8 +2,8 @@ import pytest
 
 from sims.comparison import compare
 from sims.experiment import measuring_strategies
-from sims.report import build_report
-from sims.studies import cost_by_epsilon, history
+from sims.replay.report import build_report
+from sims.replay.studies import cost_by_epsilon, history
 from sims.trace import Question
 from strategies.psp import PSP
 from strategies.race import Race

@@ -7,11 +7,11 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sims import codec_charts, tables
 from sims.comparison import SPREAD, Comparison, Progress
 from sims.experiment import Experiment
-from sims.regret import Delivery, checkpoints
-from sims.studies import cost_by_epsilon, history
+from sims.replay import codec_charts, tables
+from sims.replay.regret import Delivery, checkpoints
+from sims.replay.studies import cost_by_epsilon, history
 from strategies import Strategy, Verdict
 from stream.report import (
     Axis,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sims.guard import guard_files
+from sims.replay.guard import guard_files
 from sims.trace import Question, read_trace
 from strategies import InputError
 

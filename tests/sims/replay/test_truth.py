@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sims.truth import Truth
+from sims.replay.truth import Truth
 from strategies import Problem
 
 # (size, peaq), under: the least size with peaq <= 0.5, ε = 0.1, slack 0.1.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sims.truth import Indexes
+from sims.replay.truth import Indexes
 from strategies import Request, Strategy
 from strategies.criteria import Floats
 from strategies.order import file_key, priorities

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sims.panel import Design, Population
+from sims.panel.population import Design, Population
 from strategies import InputError, Problem, Verdict
 from strategies.criteria import Floats
 from strategies.ratings import METHODS, Grid, Rating, RatingStrategy, decide

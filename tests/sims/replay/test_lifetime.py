@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from sims import lifetime
+from sims.replay import lifetime
 from sims.trace import Question
 from strategies import InputError
 from strategies.race import Race

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sims.experiment import Experiment
-from sims.truth import Indexes
+from sims.replay.truth import Indexes
 from strategies import Bandit, Strategy
 from strategies.criteria import Floats
 from strategies.lifecycle import deliverable
