@@ -1,12 +1,15 @@
 """`codecrace denoise` and `codecrace clean`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from stream.cli import options
 from stream.cli.output import print_json, print_table, progress, say, warn
+
+if TYPE_CHECKING:
+    from sims.denoise.experiment import Outcome
 
 
 def denoise(
@@ -55,7 +58,15 @@ def denoise(
         presenting.build_report(outcome).write(report)
     if json:
         print_json(outcome.as_dict())
-        return
+    else:
+        _print_outcome(outcome, save, report)
+    if outcome.skipped:
+        raise Exit(1)
+
+
+def _print_outcome(outcome: "Outcome", *written: Path | None) -> None:
+    from sims.denoise import presenting
+
     say(presenting.describe_setup(outcome))
     for loss, found in outcome.findings.items():
         say(f"\n{presenting.TITLES[loss]}", "bold")
@@ -66,7 +77,7 @@ def denoise(
         if found.psp:
             say(presenting.describe_choice(found.psp))
     say(f"\n{presenting.describe_units(outcome)}", "dim")
-    for path in filter(None, (save, report)):
+    for path in filter(None, written):
         say(f"Wrote {path}.")
 
 

@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Option
 from stream.cli import options
 from stream.cli.output import print_json, print_table, progress, say
 from stream.cli.ratings import Exclude, ListenerColumn, ScaleText
+from stream.wording import count
 
 if TYPE_CHECKING:
     from sims.panel.population import Design, Population
@@ -121,7 +122,8 @@ def _compare(
     )
     say()
     say(
-        f"{runs:,} tests of {design.listeners:,} listeners × {design.items:,} items. "
+        f"{count(runs, 'test')} of {count(design.listeners, 'listener')} × "
+        f"{count(design.items, 'item')}. "
         f"Coverage is of all codecs at once, and should reach {100 * (1 - problem.delta):g}%. "
         f"A wrong certificate is for a codec more than ε = {problem.epsilon:g} from the best."
     )
@@ -143,7 +145,7 @@ def _replay(name: str, problem: "Problem", grid: "Grid", as_json: bool) -> None:
         ["ratings", "listeners", "items", "leader", "within", "alive", "status"],
         (
             [
-                *(f"{look[count]:,}" for count in ("measurements", "listeners", "items")),
+                *(f"{look[key]:,}" for key in ("measurements", "listeners", "items")),
                 look["codec"] or "-",
                 "-" if look["within"] is None else f"{look['within']:.3f}",
                 sum(codec["alive"] for codec in look["codecs"]),

@@ -3,6 +3,7 @@
 from sims.cli import options as simulation
 from stream.cli import options
 from stream.cli.output import print_json, print_table, progress, say, warn
+from stream.wording import count
 
 
 def replay(
@@ -74,8 +75,9 @@ def replay(
         say()
     if runs > 1:
         cost = median(verdict.get("lifetime", verdict)["measurements"] for verdict in verdicts)
+        spent = count(round(cost), "measurement")
         certified = sum(verdict["status"] == "certified" for verdict in verdicts)
-        say(f"{certified:,} of {runs:,} runs certified. The median took {cost:,.0f} measurements.")
+        say(f"{certified:,} of {runs:,} runs certified. The median took {spent}.")
     if guarded:
         say(tables.describe_guard(verdicts[0]))
     best = experiment.truth.best

@@ -63,9 +63,13 @@ class Findings:
         return {sample: average(fits) for sample, fits in self.runs.items()}
 
     @property
+    def main_sample(self) -> str:
+        """The sample with the most pairs. Its fit is "the mix", which `--save` writes."""
+        return max(self.runs, key=lambda sample: self.fits[sample].pairs)
+
+    @property
     def main(self) -> Fit:
-        """The fit of the sample with the most pairs."""
-        return max(self.fits.values(), key=lambda each: each.pairs)
+        return self.fits[self.main_sample]
 
     def as_dict(self) -> dict[str, Any]:
         fits = {
@@ -84,9 +88,15 @@ class Outcome:
     noise: int
     pairs: int
     findings: dict[str, Findings]
+    skipped: int = 0
 
     def as_dict(self) -> dict[str, Any]:
-        counts = {"clean": self.clean, "noise": self.noise, "pairs": self.pairs}
+        counts = {
+            "clean": self.clean,
+            "noise": self.noise,
+            "pairs": self.pairs,
+            "skipped": self.skipped,
+        }
         return self.findings["plain"].as_dict() | {
             "perceptual": self.findings["perceptual"].as_dict(),
             "setup": asdict(self.setup) | counts,
@@ -143,7 +153,8 @@ def run_experiment(
     show: Callable[[str, int, int], None],
     warn: Callable[[str], None],
 ) -> Outcome:
-    clean, noise = _collect(clean_dir, noise_dir, setup, warn)
+    collector = Collector(setup.seed, setup.snr, warn)
+    clean, noise = _collect(clean_dir, noise_dir, setup, collector)
     counts = len(clean), len(noise)
     wanted: set[tuple[int, int]] = set()
     for split in splits(*counts, setup):
@@ -162,16 +173,15 @@ def run_experiment(
         loss: _analyse({key: both[at] for key, both in grams.items()}, *counts, setup)
         for at, loss in enumerate(LOSSES)
     }
-    return Outcome(setup, *counts, len(keys), findings)
+    return Outcome(setup, *counts, len(keys), findings, collector.skipped)
 
 
 def _collect(
-    clean_dir: Path, noise_dir: Path, setup: Setup, warn: Callable[[str], None]
+    clean_dir: Path, noise_dir: Path, setup: Setup, collector: Collector
 ) -> Iterator[list[Recording]]:
     outer, inner = sorted([clean_dir.resolve(), noise_dir.resolve()])
     if inner.is_relative_to(outer):
         raise InputError(f"{clean_dir} and {noise_dir} overlap. Keep speech and noise apart.")
-    collector = Collector(setup.seed, setup.snr, warn)
     for folder in (clean_dir, noise_dir):
         drawn = collector.draw(folder, setup.files)
         if len(drawn) < _FEWEST_FILES:

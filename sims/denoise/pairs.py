@@ -58,6 +58,8 @@ class Collector:
         self._seed, self._snr, self._warn = seed, snr, warn
         self._rng = np.random.default_rng(seed)
         self._seen: dict[bytes, Path] = {}
+        self.skipped = 0
+        """How many files and folders could not be used."""
 
     def draw(self, folder: Path, most: int) -> list[Recording]:
         """Up to `most` usable files, in a random order."""
@@ -65,7 +67,7 @@ class Collector:
         def priority(path: Path) -> int:
             return file_key(self._seed, os.fsencode(path.relative_to(folder)))
 
-        paths = sorted(audio_files(folder, skipped=self._warn), key=priority)
+        paths = sorted(audio_files(folder, skipped=self._skip), key=priority)
         if not paths:
             raise InputError(f"{folder} holds no audio files. Name a folder of WAV or FLAC files.")
         drawn: list[Recording] = []
@@ -74,10 +76,14 @@ class Collector:
                 self._warn(f"took {most} of the {len(paths):,} files in {folder}; see --files")
                 break
             if reason := self._fault(path):
-                self._warn(f"skipped {path}: {reason}")
+                self._skip(f"skipped {path}: {reason}")
             else:
                 drawn.append(Recording(path, self._rng.uniform(*self._snr) / 2))
         return drawn
+
+    def _skip(self, message: str) -> None:
+        self.skipped += 1
+        self._warn(message)
 
     def _fault(self, path: Path) -> str | None:
         try:

@@ -9,6 +9,7 @@ from sims.denoise.fitting import Fit
 from sims.denoise.pruning import Selection
 from sims.denoise.samples import SAMPLES
 from stream.report import Axis, Cloud, Figure, Line, Page, Rule, Whisker, forest, lines, scatter
+from stream.wording import count
 
 Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
@@ -36,7 +37,7 @@ def errors_table(found: Findings) -> Table:
         ]
         for name, fit in found.fits.items()
     ]
-    return ["sample", "pairs", "train", "test", "bound", "under 1 from"], rows
+    return ["mix learned on", "pairs", "train", "test", "bound", "under 1 from"], rows
 
 
 def weights_table(found: Findings) -> Table:
@@ -45,7 +46,7 @@ def weights_table(found: Findings) -> Table:
         [name, f"{error:.4f}", *(f"{fit.weights[name]:.3f}" for fit in fits.values())]
         for name, error in found.main.single.items()
     ]
-    first, *others = fits
+    first, *others = (f"{s} (the mix)" if s == found.main_sample else s for s in fits)
     return ["denoiser", "test, alone", f"weight in {first}", *(f"in {s}" for s in others)], rows
 
 
@@ -53,7 +54,8 @@ def describe_mix(found: Findings) -> str:
     fit = found.main
     best = min(fit.single, key=fit.single.__getitem__)
     return (
-        f"On unseen files the mix from {fit.pairs:,} pairs has an error of {fit.test_error:.4f}; "
+        f"The mix is the one learned on the {found.main_sample} sample, which has the most pairs: "
+        f"{fit.pairs:,}. On unseen files it has an error of {fit.test_error:.4f}; "
         f"the best single denoiser, {best}, has {fit.single[best]:.4f}."
     )
 
@@ -62,7 +64,7 @@ def describe_choice(choice: Selection) -> str:
     if choice.status == "certified":
         return (
             f"PSP certified {choice.denoiser} as within {choice.epsilon:g} of the best single "
-            f"denoiser, on {choice.pairs:,} pairs."
+            f"denoiser, on {count(choice.pairs, 'pair')}."
         )
     leader = f"{choice.denoiser} leads, and " if choice.denoiser else ""
     return (

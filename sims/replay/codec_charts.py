@@ -7,6 +7,7 @@ import numpy as np
 from sims.experiment import Experiment
 from strategies import Problem, Verdict
 from stream.report import Axis, Cloud, Figure, Line, Marker, Rule, lines, scatter
+from stream.wording import count
 
 _MOST_LINES = 14
 
@@ -24,7 +25,7 @@ def intervals(
         series = [_band(verdicts, k, criterion, colour) for colour, k in enumerate(shown)]
         last = verdicts[-1]
         caption = (
-            f"Ended {last.status} after {last.measurements:,} measurements"
+            f"Ended {last.status} after {count(last.measurements, 'measurement')}"
             + (f", with {last.codec} as leader." if last.codec else ".")
             + (f" The best {len(shown)} codecs are drawn." if len(shown) < len(last.codecs) else "")
         )

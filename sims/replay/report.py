@@ -21,6 +21,7 @@ from stream.report import (
     Rule,
     lines,
 )
+from stream.wording import count
 from stream.workers.processes import map_in_processes
 
 _SWEEP_SEEDS = 3
@@ -122,8 +123,8 @@ def _cost_curves(comparison: Comparison, costs: Mapping[str, _Costs]) -> Figure:
     return Figure(
         lines(series, Axis("ε", log=True, rules=(asked,)), Axis("measurements", log=True)),
         "Cost against ε",
-        f"The median and range of {len(comparison.seeds[:_SWEEP_SEEDS])} seeds, for one race on "
-        "the whole trace. A line ends where a run found no answer."
+        f"The median and range of {count(len(comparison.seeds[:_SWEEP_SEEDS]), 'seed')}, for one "
+        "race on the whole trace. A line ends where a run found no answer."
         + (f" No answer at any ε: {absent}." if absent else ""),
     )
 

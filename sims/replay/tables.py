@@ -30,8 +30,8 @@ def describe_problem(result: Json) -> str:
 def describe_runs(result: Json) -> str:
     drawn = "drawn with replacement" if result["resample"] else "shuffled"
     order = "arriving in the trace's order" if result["arrivals"] else drawn
-    runs = f"{result['runs']:,} run{'s' if result['runs'] > 1 else ''}"
-    return f"{runs} on the {result['clips']:,} clips of {result['trace']}, {order}"
+    runs, clips = count(result["runs"], "run"), count(result["clips"], "clip")
+    return f"{runs} on the {clips} of {result['trace']}, {order}"
 
 
 def describe_guard(verdict: Json) -> str:
@@ -54,9 +54,9 @@ def headline(result: Json) -> str:
     if not costs:
         return "No strategy with a finite-sample guarantee reached an answer in most of its runs."
     best, *others = sorted(costs, key=costs.__getitem__)
-    ratios = " and ".join(
+    ratios = ", ".join(
         f"{name} needs {costs[name] / costs[best]:,.1f} times as many"
-        for name in dict.fromkeys(others[:1] + others[-1:])
+        for name in dict.fromkeys([*others[:1], *{"race"}.intersection(others), *others[-1:]])
         if costs[best]
     )
     return (
@@ -118,8 +118,8 @@ def regret(result: Json) -> Section:
     ]
     headings = ["strategy", "delivers", "regret", "spread", "extra encodes", "switches"]
     notes = [
-        f"Regret is the total {result['minimize']} that {result['clips']:,} jobs lost against the "
-        "best codec, as a mean over seeds."
+        f"Regret is the total {result['minimize']} that {count(result['clips'], 'job')} lost "
+        "against the best codec, as a mean over seeds."
     ]
     if constrained:
         headings.append("violations")

@@ -120,3 +120,11 @@ def test_bad_settings_are_named(change, message):
 def test_saving_over_audio_is_refused(cli, folders):
     done = cli("denoise", *folders, "--save", folders[0] / "0.wav", status=2)
     assert ".json" in done.stderr
+
+
+def test_a_skipped_file_is_named_and_the_exit_status_says_so(cli, folders):
+    (folders[0] / "broken.wav").write_text("no audio")
+    flags = "--denoisers=wiener,identity", "--samples=iid,cartesian", "--workers=1"
+    done = cli("denoise", *folders, *flags, status=1)
+    assert "broken.wav" in done.stderr
+    assert "learned on the cartesian sample" in " ".join(done.stdout.split())

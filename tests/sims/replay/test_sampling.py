@@ -1,6 +1,6 @@
 import numpy as np
 
-from sims import sampling
+from sims.replay import sampling
 from sims.replay.sampling import EndlessSample, Shuffler
 from strategies.order import SampleOrder, file_key
 from tests.sims.traces import Rota, experiment
