@@ -5,6 +5,7 @@ Run `python -m benchmarks.simulator [STUDY ...]`. The first three read the thesi
 
 import argparse
 import csv
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,14 +20,25 @@ from sims.replay.lifetime import episodes
 from sims.trace import Question, Trace, read_trace
 from sims.validity import Tally, tally
 from sims.workloads import WORKLOADS, hard_problems, workload
+from strategies import Request
 from strategies.psp import BOUNDS
 from strategies.race import Race
+from strategies.uniform import Uniform
 
 EPSILONS = (0.1, 0.02)
 CHEAP_SEEDS, DEAR_SEEDS, VALIDITY_SEEDS = range(101), range(5), range(1000)
 VALIDITY_BUDGET = 200_000
 
 Rows = Iterator[Sequence[str]]
+
+
+class Pruned(Uniform):
+    """`uniform`, less the rivals that its intervals have settled."""
+
+    def choose(self) -> Request | None:
+        bar = math.inf if self.leader is None else self._upper[self.leader] - self._tolerance
+        codecs = tuple(k for k, low in enumerate(self._lower) if low < bar or k == self.leader)
+        return Request(range(self.clips, self.clips + 1), codecs)
 
 
 def scaling(path: Path) -> Rows:
@@ -50,7 +62,7 @@ def yardsticks(path: Path) -> Rows:
         for epsilon in EPSILONS
     ]
     yield "strategy", *(f"ε = {epsilon:g}" for epsilon in EPSILONS)
-    for name, kind in (line_up() | {"race, unpaired": Race}).items():
+    for name, kind in (line_up() | {"pruned+betting": Pruned, "race, unpaired": Race}).items():
         seeds = CHEAP_SEEDS if kind.BOUNDS[1:] == () or name == "lucb+betting" else DEAR_SEEDS
         runs = [_unpaired(way) if "unpaired" in name else way for way in ways]
         yield f"`{name}`", *(_cost(tally(way, {name: kind}, seeds)[name]) for way in runs)
