@@ -20,7 +20,7 @@ from stream.store import Store
 from stream.store.database import FILE_NAME
 from stream.table import read_table, text_cell
 
-CRITERIA = ("peaq", "size", "kbps", "rmse", "rmsle", "encode_time", "decode_time")
+CRITERIA = ("peaq", "size", "kbps", "rmse", "rmsle", "encode_time", "decode_time", "quality")
 
 
 @dataclass
@@ -67,7 +67,7 @@ async def trace_folder(
     """
     async with open_engine(settings, batch=True, delivering=False) as engine:
         profile, [folder] = engine.profiles[DEFAULT], settings.library
-        present = _rows_in(output, _Writer.header(profile.measured))
+        criteria, present = _rows_in(output, profile.measured)
         files, faults = await enroll(engine, scan(folder, warn), show)
         for path, why in faults.items():
             warn(f"left out {path}: {why}")
@@ -87,7 +87,7 @@ async def trace_folder(
                     yield clip
 
         with output.open("a", encoding="utf-8", newline="") as file:
-            writer = _Writer(file, profile.measured)
+            writer = _Writer(file, criteria)
             if not file.tell():
                 writer.start()
             # Silent clips give no rows, so a sample may need topping up.
@@ -105,18 +105,22 @@ async def trace_folder(
         return traced
 
 
-def _rows_in(path: Path, header: Sequence[str]) -> set[tuple[str, str]]:
-    """The (clip, codec) pairs of an earlier run. A row that a crash cut short is removed."""
+def _rows_in(path: Path, criteria: Sequence[str]) -> tuple[Sequence[str], set[tuple[str, str]]]:
+    """An earlier run's criteria and (clip, codec) pairs. A row cut short by a crash is removed."""
     if not path.exists() or not path.stat().st_size:
-        return set()
+        return criteria, set()
     with path.open("rb+") as file:
-        if file.readline(10_000) != ",".join(header).encode() + b"\n":
+        first = file.readline(10_000)
+        if b"quality" not in first and first.startswith(b"clip,codec,odg,"):  # it keeps its columns
+            criteria = [name for name in criteria if name != "quality"]
+        header = _Writer.header(criteria)
+        if first != ",".join(header).encode() + b"\n":
             raise InputError(
                 f"{path} exists, and is not a trace with the columns {','.join(header)} "
                 "as this command wrote it; choose another name"
             )
         file.truncate(file.tell() + sum(len(line) for line in file if line.endswith(b"\n")))
-    return {(row[0], row[1]) for _, row in read_table(path, [header])}
+    return criteria, {(row[0], row[1]) for _, row in read_table(path, [header])}
 
 
 def export_trace(state: Path, profile: str, output: Path) -> Traced:

@@ -78,6 +78,7 @@ class Problem:
         ceilings: Mapping[str, float] | None = None,
         nominal: Mapping[str, float] | None = None,
         criteria: Mapping[str, Criterion] = CRITERIA,
+        report: Sequence[str] = (),
     ) -> "Problem":
         """Read a problem from text.
 
@@ -85,7 +86,7 @@ class Problem:
         `epsilon` defaults to 8 per unit of `kbps` in the loss, or to 0.1 where that is more.
         `slack` is for every constraint, or for those that it maps by their text. `ceilings` holds
         each codec's greatest `kbps`, `nominal` its nominal kbit/s, and `criteria` the names that
-        may be used.
+        may be used. Verdicts also give the criteria in `report`, which decide nothing.
         """
         if minimize is None:
             minimize, require = "kbps", require or ["odg >= -1"]
@@ -94,7 +95,8 @@ class Problem:
         _check_arguments(codecs, require, epsilon, delta, slack)
         loss = parse_loss(minimize, criteria)
         limits = [parse_constraint(text, criteria) for text in require]
-        used = tuple(dict.fromkeys(c for linear in (loss, *limits) for c in linear.weights))
+        weighted = (c for linear in (loss, *limits) for c in linear.weights)
+        used = tuple(dict.fromkeys([*weighted, *(criteria[name] for name in report)]))
         if epsilon is None:
             per_kbps = sum(abs(w) for c, w in loss.weights.items() if c.name == "kbps")
             epsilon = max(8.0 * per_kbps, 0.1)

@@ -21,12 +21,13 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from strategies import InputError
 from strategies.lifecycle import SHADOW_BUDGET
+from strategies.quality import parse_quality
 
 PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 MAX_PROFILES = 64
 
 # These only make sense together, so a profile with its own loss inherits none of them.
-_PROBLEM_KEYS = {"minimize", "require", "epsilon", "slack"}
+_PROBLEM_KEYS = {"quality", "minimize", "require", "epsilon", "slack"}
 
 
 def _split(separator: str) -> BeforeValidator:
@@ -44,6 +45,12 @@ def _absolute(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("base", ""), path.expanduser()).absolute()
 
 
+def _floor(value: float) -> float:
+    if not (1 <= value <= 5 or -4 <= value <= 0):
+        raise ValueError("give a quality from 1 to 5, or an ODG from -4 to 0")
+    return value
+
+
 Place = Annotated[Path, AfterValidator(_absolute)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
@@ -54,6 +61,7 @@ class ProfileSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     codecs: Annotated[list[str], _split(",")] = ["music"]
+    quality: str | float | None = None
     minimize: str | None = None
     require: Annotated[list[str], _split(";")] = []
     epsilon: float | None = None
@@ -66,7 +74,7 @@ class ProfileSettings(BaseModel):
     shadow: Annotated[list[str], _split(",")] = []
     shadow_budget: int = Field(default=SHADOW_BUDGET, ge=1)
     deliver: Literal["leader", "played"] = "leader"
-    guard: float | None = Field(default=None, ge=-4, le=0)
+    guard: Annotated[float, AfterValidator(_floor)] | None = None
     scale: str = "0:100"
     lossy: Literal["copy", "transcode"] = "copy"
     out: Place | None = None
@@ -108,11 +116,18 @@ class Settings(ProfileSettings):
                     f"the profile name {name!r} may hold only letters, digits, - and _"
                 )
             inherited = set(ProfileSettings.model_fields) - own.model_fields_set
-            if own.minimize is not None:
+            if own.minimize is not None or (own.quality is not None and self.minimize is not None):
                 inherited -= _PROBLEM_KEYS
+            if "require" in own.model_fields_set:
+                inherited -= {"quality"}
             if name != "default":
                 inherited -= {"match"}
-            resolved[name] = own.model_copy(update={key: getattr(self, key) for key in inherited})
+            values = {key: getattr(self, key) for key in inherited}
+            asker = self if "quality" in inherited else own
+            preset = asker.quality is not None and parse_quality(asker.quality).codecs
+            if preset and "codecs" not in own.model_fields_set | asker.model_fields_set:
+                values["codecs"] = [preset]
+            resolved[name] = own.model_copy(update=values)
         return resolved
 
 
@@ -163,5 +178,6 @@ def _check(values: dict[str, Any], spelling: str, config: Path | None = None) ->
                     f"unknown key {named}" + (f" (did you mean {near[0]}?)" if near else "")
                 )
             else:
-                faults.append(f"{named}: {fault['msg'][0].lower()}{fault['msg'][1:]}")
+                why = fault["msg"].removeprefix("Value error, ")
+                faults.append(f"{named}: {why[0].lower()}{why[1:]}")
         raise InputError((f"{config}: " if config else "") + "; ".join(faults)) from None

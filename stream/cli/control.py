@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from stream.cli import options as o
 from stream.cli.output import print_json, say
-from stream.cli.verdicts import print_side_by_side, print_verdict
-from stream.wording import describe_saving
+from stream.cli.verdicts import print_advice, print_side_by_side
+from stream.wording import count, describe_saving
 
 _to_daemon = o.takes(config=o.Config, http_host=o.HttpHost, http_port=o.HttpPort)
 
@@ -36,14 +36,15 @@ def status(json: o.Json = False, **flags: Any) -> None:
         verdict = profile["verdicts"][profile["strategy"]]
         say()
         say(f"Profile {name}: jobs get {profile['delivering']}.", "bold")
-        if len(profile["verdicts"]) > 1:
-            print_side_by_side(profile["verdicts"])
-            say()
+        saving = describe_saving(profile["source_bytes"], profile["predicted_bytes"])
+        size = f"For {count(profile['files'], 'file')}, {saving}."
         if verdict["measurements"]:
-            print_verdict(verdict)
-        if profile["files"]:
-            saving = describe_saving(profile["source_bytes"], profile["predicted_bytes"])
-            say(f"Predicted for {profile['files']:,} files: {saving}.")
+            print_advice(verdict, size)
+        elif profile["files"]:
+            say(size)
+        if len(profile["verdicts"]) > 1:
+            say()
+            print_side_by_side(profile["verdicts"])
 
 
 @_to_daemon

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from stream.cli import options as o
 from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
-from stream.cli.verdicts import print_verdict
+from stream.cli.verdicts import print_advice
 from stream.wording import describe_saving
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def convert(
 ) -> None:
     """Pick a codec, then mirror a folder transcoded. A second run does only what changed.
 
-    Example: codecrace convert ~/Music ~/Music-small --guard -0.5
+    Example: codecrace convert ~/Music ~/Music-small --guard 4.2
     """
     from stream.batch import convert as converting
     from stream.settings import settings_from_flags
@@ -72,7 +72,7 @@ def _as_dict(done: "Converted", dry_run: bool) -> dict[str, Any]:
 
 def _print(done: "Converted", dry_run: bool, prune: bool) -> None:
     if done.verdict and done.verdict.measurements:
-        print_verdict(done.verdict.as_dict())
+        print_advice(done.verdict.as_dict())
         if done.verdict.status != "certified":
             say(f"Files get {done.codec}.")
         say()

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from stream.cli import options as o
 from stream.cli.output import inform, print_json, progress, say, warn
 from stream.cli.running import run
-from stream.cli.verdicts import print_side_by_side, print_verdict
+from stream.cli.verdicts import print_advice, print_side_by_side
 from stream.wording import describe_saving
 
 if TYPE_CHECKING:
@@ -74,9 +74,10 @@ def _print(
         if result["state"] == "failed":
             warn(f"failed: {result['path']}: {result['error']}")
     if profile["files"]:
+        print_advice(profile["verdicts"][profile["strategy"]])
+        say()
         print_side_by_side(profile["verdicts"])
         say()
-        print_verdict(profile["verdicts"][profile["strategy"]])
     else:
         say("There was nothing to measure. Lossy files are only copied, unless --lossy transcode.")
     sizes = (sum(result[key] for result in done) for key in ("source_bytes", "bytes"))

@@ -77,7 +77,9 @@ Shadow = Annotated[
 Guard = Annotated[
     float | None,
     Option(
-        help="Give each file the smallest setting at which every clip meets this.", metavar="ODG"
+        help="Give each file the smallest setting at which every clip has this quality, such as "
+        "4.2. From -4 to 0, it is an ODG.",
+        metavar="N",
     ),
 ]
 MaxRate = Annotated[int | None, Option(help="Cap the outputs' sample rate.", metavar="HZ")]
@@ -107,6 +109,7 @@ HttpHost = Annotated[str | None, _network("The daemon's HTTP address. Default: 1
 
 
 QUESTION = {
+    "quality": Quality,
     "codecs": Codecs,
     "minimize": Minimize,
     "require": Require,

@@ -8,8 +8,8 @@ from typer import Argument, Exit, Option
 from stream.cli import options as o
 from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
-from stream.cli.verdicts import print_side_by_side, print_verdict
-from stream.wording import describe_saving
+from stream.cli.verdicts import print_advice, print_side_by_side
+from stream.wording import count, describe_saving
 
 if TYPE_CHECKING:
     from stream.batch.pick import Picked
@@ -28,9 +28,9 @@ def pick(
     json: o.Json = False,
     **flags: Any,
 ) -> None:
-    """Certify the best codec for a folder.
+    """Find the smallest setting that sounds good enough for a folder.
 
-    Example: codecrace pick ~/Music --require "odg >= -0.5"
+    Example: codecrace pick ~/Music --quality transparent
     """
     from stream.batch import pick as picking
     from stream.batch.pick_report import pick_page
@@ -48,6 +48,7 @@ def pick(
         print_json(
             verdict.as_dict()
             | {
+                "ffmpeg": status.leader.ffmpeg if status.leader else None,
                 "files": status.pool.files,
                 "source_bytes": status.pool.bytes,
                 "predicted_bytes": status.predicted_bytes(status.leader) if status.leader else None,
@@ -65,12 +66,11 @@ def _print(picked: "Picked") -> None:
     status = picked.status
     verdicts = {name: verdict.as_dict() for name, verdict in status.verdicts.items()}
     verdict = next(iter(verdicts.values()))
+    saving = describe_saving(status.pool.bytes, status.predicted_bytes(status.leader))
+    size = f"For {count(status.pool.files, 'file')}, {saving}."
+    print_advice(verdict, *([size] if status.leader else []))
     if len(verdicts) > 1:
-        print_side_by_side(verdicts)
         say()
-    print_verdict(verdict)
-    if verdict["codec"]:
-        saving = describe_saving(status.pool.bytes, status.predicted_bytes(status.leader))
-        say(f"Predicted for {status.pool.files:,} files: {saving}.")
+        print_side_by_side(verdicts)
     if picked.lossy:
-        say(f"{picked.lossy:,} lossy files were not sampled; see --lossy.")
+        say(f"Not sampled, being lossy: {count(picked.lossy, 'file')}. See --lossy.")

@@ -6,8 +6,23 @@ from stream.cli.output import print_table, say
 from stream.wording import Json, describe
 
 
+def print_advice(verdict: Json, *sizes: str) -> None:
+    """For an operator: what to use and what that gives, and then the evidence."""
+    from stream.model.advice import advise, confidence, ffmpeg_arguments, promise
+
+    headline, *explanation = advise(verdict)
+    say(headline, "bold green" if verdict["status"] == "certified" else "bold yellow")
+    for line in (*explanation, *sizes):
+        say(line)
+    if arguments := ffmpeg_arguments(verdict):
+        say(f"ffmpeg arguments for a media server: {arguments}")
+    say(f"\n{promise(verdict)}\n")
+    print_standings(verdict, ("chosen" if verdict["status"] == "certified" else "best so far"))
+    say(f"A [range] holds the true mean with {confidence(verdict)} confidence.")
+
+
 def print_verdict(verdict: Json) -> None:
-    """Each codec's means and intervals, then the answer and what is guaranteed of it."""
+    """For a researcher: each codec's means and intervals, then the answer and its guarantee."""
     print_standings(verdict)
     say()
     headline, *explanation = describe(verdict)
@@ -16,29 +31,30 @@ def print_verdict(verdict: Json) -> None:
         say(line)
 
 
-def print_standings(verdict: Json) -> None:
+def print_standings(verdict: Json, first: str = "leader") -> None:
     rated = "listeners" in verdict  # then the objective is the score, whatever the loss
     objective = "rating" if rated else verdict["minimize"]
-    criteria = [name for name in verdict["codecs"][0]["criteria"] if name != objective]
-    print_table(
-        ["codec", "ratings" if rated else "clips", objective, *criteria, ""],
-        (
-            [
-                codec["codec"],
-                f"{codec['measurements']:,}",
-                _interval(codec["objective"]),
-                *(_interval(codec["criteria"][name]) for name in criteria),
-                "leader" if codec["codec"] == verdict["codec"] else "" if codec["alive"] else "out",
-            ]
-            for codec in verdict["codecs"]
-        ),
-    )
+    columns = dict.fromkeys([objective, *verdict["codecs"][0]["criteria"]])
+    columns.pop("nominal", None)  # it is in the codec's name
+
+    def row(codec: Json) -> list[str]:
+        intervals = codec["criteria"] | {objective: codec["objective"]}
+        standing = "" if codec["alive"] else "out" if codec["measurements"] else "not needed"
+        return [
+            codec["codec"],
+            f"{codec['measurements']:,}",
+            *(_interval(intervals[name]) for name in columns),
+            first if codec["codec"] == verdict["codec"] else standing,
+        ]
+
+    headings = ["codec", "ratings" if rated else "clips", *(f"{c} [range]" for c in columns), ""]
+    print_table(headings, map(row, verdict["codecs"]))
 
 
 def print_side_by_side(verdicts: Mapping[str, Json]) -> None:
     """One row for each strategy."""
     print_table(
-        ["strategy", "status", "leader", "measurements", "codecs alive"],
+        ["strategy", "status", "answer", "measurements", "codecs alive"],
         (
             [
                 name,

@@ -1,6 +1,7 @@
 """Turns a profile's settings into the question that its strategies answer."""
 
 from strategies import Bandit, InputError, Problem, Strategy, load_strategy
+from strategies.quality import parse_quality, problem_arguments
 from strategies.ratings import RatingStrategy
 from stream.audio.codecs import check_codec, parse_codecs
 from stream.audio.model import Caps
@@ -27,24 +28,37 @@ def _build(name: str, settings: ProfileSettings) -> Profile:
         check_codec(codec, caps)
     named = settings.strategy
     by_ear = named is not None and issubclass(load_strategy(named), RatingStrategy)
+    minimize = settings.minimize or ("-rating" if by_ear and not settings.require else None)
+    asked = problem_arguments(
+        settings.quality, minimize, settings.require, settings.epsilon, settings.slack
+    )
     problem = Problem.parse(
         [codec.name for codec in codecs],
-        settings.minimize or ("-rating" if by_ear and not settings.require else None),
-        settings.require,
-        epsilon=settings.epsilon,
         delta=settings.delta,
-        slack=settings.slack,
         ceilings={codec.name: codec.ceiling_kbps for codec in codecs},
+        nominal={codec.name: codec.nominal_kbps for codec in codecs},
         criteria=known_criteria(),
+        report=("kbps", "odg") if asked["minimize"] == "nominal" and not minimize else (),
+        **asked,
     )
-    check_criteria(problem.inputs)
+    try:
+        check_criteria(problem.inputs)
+    except InputError:
+        if settings.quality is None or not parse_quality(settings.quality).codecs:
+            raise
+        raise InputError(
+            '--quality speech needs a model that knows speech: run `pip install ".[zimtohrli]"` in '
+            "codecrace's folder. Or skip the race with --codecs opus:32k, which suits most speech"
+        ) from None
     played = settings.deliver == "played"
     strategy = named or (
         "cartesian" if "rating" in problem.inputs else "ucb1" if played else "race"
     )
     shadows = tuple(shadow for shadow in dict.fromkeys(settings.shadow) if shadow != strategy)
-    # Sizes come free with any encode.
-    measured = tuple(c for c in dict.fromkeys((*problem.inputs, "kbps", "size")) if c != "rating")
+    # Sizes come free with any encode, and one pass of PEAQ gives both of its scores.
+    graded = ("peaq", "quality") if {"peaq", "quality"} & set(problem.inputs) else ()
+    wanted = dict.fromkeys((*problem.inputs, "kbps", "size", *graded))
+    measured = tuple(criterion for criterion in wanted if criterion != "rating")
     keys = {
         codec: tuple(Key(codec.name, c, measurement_version(codec, c, caps)) for c in measured)
         for codec in codecs

@@ -114,6 +114,8 @@ def _result(profile: Profile, file: File, product: tasks.Product) -> dict[str, A
             "met": grades.met,
             "worst_odg": round(grades.worst, 3),
             "mean_odg": round(grades.mean, 3),
+            "worst_quality": round(grades.worst_quality or 1, 3),
+            "mean_quality": round(grades.mean_quality or 1, 3),
         }
     return result
 

@@ -27,8 +27,8 @@ def _shown_codecs(verdict: Verdict) -> list[int]:
 def narrowing(problem: Problem, history: Sequence[Verdict]) -> Iterator[Figure]:
     """Each criterion's intervals through the race, or only as they stand if it kept no steps."""
     steps, shown = [step for step in history if step.clips], _shown_codecs(history[-1])
-    for at, criterion in enumerate(problem.criteria[:_MOST_CRITERIA] if steps else ()):
-        name = criterion.name
+    for at in _deciding(problem)[:_MOST_CRITERIA] if steps else ():
+        name = problem.criteria[at].name
         axis = Axis(name, rules=_limits(problem, at))
         if len(steps) == 1:
             rows = {
@@ -38,11 +38,21 @@ def narrowing(problem: Problem, history: Sequence[Verdict]) -> Iterator[Figure]:
             }
             yield Figure(forest(rows, axis), f"Mean {name}")
             continue
-        series = [_band(steps, k, name, colour) for colour, k in enumerate(shown)]
+        series = [
+            _band(steps, k, name, colour)
+            for colour, k in enumerate(shown)
+            if steps[-1].codecs[k].measurements
+        ]
         series.sort(key=lambda line: line.label != steps[-1].codec)  # the first band is filled
         chart = lines(series, Axis("clips drawn", whole=True), axis)
         caption = "A band holds a codec's true mean. A cross is where it dropped out."
         yield Figure(chart, f"The intervals narrow: mean {name}", caption)
+
+
+def _deciding(problem: Problem) -> list[int]:
+    """The measured criteria that the loss or a constraint rests on."""
+    weighted = np.any([form.weights for form in (problem.loss, *problem.constraints)], axis=0)
+    return np.flatnonzero(weighted & ~problem.known).tolist()
 
 
 def _limits(problem: Problem, criterion: int) -> tuple[Rule, ...]:
@@ -88,7 +98,8 @@ def size_against_quality(
     problem: Problem, verdict: Verdict, samples: Sequence[Measurement]
 ) -> Iterator[Figure]:
     """Each measured clip, by its bitrate and by the first criterion that is not a size."""
-    at = next((c for c, x in enumerate(problem.criteria) if x.source not in ("kbps", "size")), None)
+    sounds = (c for c in _deciding(problem) if problem.criteria[c].source not in ("kbps", "size"))
+    at = next(sounds, None)
     if (
         at is None
         or not samples

@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from importlib.resources import files
 
+from stream.model.advice import advise, ffmpeg_arguments, promise
 from stream.model.jobs import Job
 from stream.model.profile import DEFAULT
 from stream.model.status import EngineStatus, LinkStatus, ProfileStatus
 from stream.report import Html, stylesheet, table
 from stream.report.markup import tag
 from stream.web import charts
-from stream.wording import describe, format_bytes
+from stream.wording import format_bytes
 
 FAILURES_SHOWN = 8
 _SAMPLES_SHOWN = 4000
@@ -81,18 +82,20 @@ def _masthead(status: EngineStatus, link: LinkStatus, shown: str) -> Html:
 def _answer(shown: ProfileStatus) -> tuple[str, str]:
     """A headline, and what it means."""
     verdict, codec = shown.verdict.as_dict(), shown.choice.codec.name
-    summary, *explanation = describe(verdict)
-    if verdict["status"] == "certified":
-        opening, *claims = (line.removeprefix("  - ") for line in explanation)
-        return f"{verdict['codec']} is certified", f"{opening} {'; '.join(claims)}."
+    _, *explanation = advise(verdict)
     if not (verdict["measurements"] or shown.pool.files):
         return "Waiting for audio", "Send some with codecrace submit, or start with --watch."
     headline = {
+        "certified": f"{verdict['codec']} is certified",
         "racing": f"{verdict['codec']} leads the race" if verdict["codec"] else "The race is on",
         "insufficient": "No certificate",
         "infeasible": "No codec is good enough",
     }[verdict["status"]]
-    return headline, " ".join([summary, *explanation, f"Until that changes, jobs get {codec}."])
+    if verdict["status"] == "certified":
+        advice = f"In ffmpeg's terms: {ffmpeg_arguments(verdict)}."
+    else:
+        advice = f"Until that changes, jobs get {codec}."
+    return headline, " ".join([*explanation, advice, promise(verdict)])
 
 
 def _key_figures(status: EngineStatus, shown: ProfileStatus) -> Html:

@@ -89,3 +89,36 @@ def test_several_libraries_are_told_apart_by_name(tmp_path):
         Libraries([tmp_path / "music", tmp_path / "other/music"])
     with pytest.raises(InputError, match="inside another"):
         Libraries([tmp_path / "other", tmp_path / "other/music"])
+
+
+@pytest.mark.parametrize(
+    ("top", "own", "asked"),
+    [
+        ("", "", ["nominal", "quality >= 4.5"]),
+        ("quality = 4.2", "", ["nominal", "quality >= 4.2"]),
+        ("quality = 4.2", "minimize = 'size'", ["size"]),
+        ("quality = 4.2", "require = 'odg >= -2'", ["kbps", "odg >= -2"]),
+        ("minimize = 'size'", "quality = 'Phone'", ["nominal", "quality >= 4"]),
+        ("require = 'odg >= -2'", "quality = 4", ["nominal", "quality >= 4", "odg >= -2"]),
+        ("epsilon = 4", "", ["kbps", "odg >= -1"]),
+    ],
+)
+def test_what_a_profile_inherits_of_the_question(tmp_path, top, own, asked):
+    (tmp_path / "c.toml").write_text(f"{top}\n[profiles.p]\n{own}")
+    problem = build_profile("p", load_settings(tmp_path / "c.toml").each_profile()["p"]).problem
+    assert [problem.loss.text, *(limit.text for limit in problem.constraints)] == asked
+
+
+def test_speech_brings_its_codecs_and_names_the_missing_extra(monkeypatch):
+    assert load_settings(quality="speech", codecs="mp3").each_profile()["default"].codecs == ["mp3"]
+    [speech] = load_settings(quality="speech").each_profile().values()
+    assert speech.codecs == ["speech"]
+    monkeypatch.setattr("stream.audio.plugins.find_spec", lambda _: None)
+    with pytest.raises(InputError, match=r"pip install .*zimtohrli.*--codecs opus:32k"):
+        build_profile("default", speech)
+
+
+@pytest.mark.parametrize("guard", [0.5, 5.1, -4.1])
+def test_a_guard_is_on_one_of_two_scales(guard):
+    with pytest.raises(InputError, match="quality from 1 to 5, or an ODG"):
+        load_settings(guard=guard)

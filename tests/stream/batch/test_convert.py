@@ -114,6 +114,12 @@ def test_the_guard_steps_up_from_the_winner_and_reports_grades(convert, cli, sou
     assert cli("measure", source / "a/1.flac", mirror / "a/1.opus", "--json").json["odg"] >= -1
 
 
+def test_a_guard_from_1_up_is_a_floor_on_quality(convert):
+    convert("--minimize", "nominal", "--guard", 4.2, codecs="opus:12k,opus:160k")
+    guards = [result["guard"] for result in convert.last["results"] if "guard" in result]
+    assert len(guards) == 3 and all(4.2 <= g["worst_quality"] <= g["mean_quality"] for g in guards)
+
+
 def test_no_output_can_land_in_the_library(cli, convert, source, mirror):
     assert "inside the library" in cli("convert", source, source / "out", status=2).stderr
     mirror.mkdir()

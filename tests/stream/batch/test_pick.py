@@ -19,7 +19,8 @@ def library(tmp_path):
 def test_the_verdict_says_which_codec_what_is_guaranteed_and_the_saving(cli, library, tmp_path):
     report = tmp_path / "report.html"
     said = cli("pick", library, *CODECS, "--minimize", "peaq", "--report", report).stdout
-    assert "Certified: opus:128k" in said and "95% confidence (finite-sample)" in said
+    assert "Certified: opus:128k" in said and "With 95% confidence" in said
+    assert "-c:a libopus -b:a 128k" in said and "finite-sample" not in said
     assert "% smaller" in said
     page = report.read_text()
     assert "<td>&lt;b&gt;" in page and "<td><b>" not in page and "<svg" in page
@@ -65,4 +66,8 @@ def test_a_trace_resumes_and_replays_to_the_same_means(cli, library, tmp_path):
 def test_the_default_problem_on_real_music(cli, shared):
     verdict = cli("pick", shared / "audio" / "music", "--json").json
     assert verdict["status"] == "certified"
-    assert verdict["codec"] in ("opus:48k", "opus:64k")
+    assert (verdict["minimize"], verdict["ffmpeg"]) == ("nominal", "-c:a libopus -b:a 64k")
+    assert verdict["constraints"] == [{"require": "quality >= 4.5", "slack": 0.1}]
+    spent = {each["codec"]: each["measurements"] for each in verdict["codecs"]}
+    assert [spent[f"opus:{rate}k"] for rate in (96, 128, 160, 192)] == [0] * 4
+    assert verdict["codecs"][2]["criteria"].keys() >= {"quality", "kbps", "odg"}
