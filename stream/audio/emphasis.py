@@ -17,7 +17,8 @@ def de_emphasise(
     """Filter the spans, given in seconds, of a stream that starts at the sample `position`."""
     s = 2j * np.pi * np.fft.rfftfreq(1024, 1 / rate)
     impulse = np.fft.irfft((1 + s * _ZERO_SECONDS) / (1 + s * _POLE_SECONDS))
-    taps = np.roll(impulse, _REACH)[: 2 * _REACH + 1] * np.hanning(2 * _REACH + 1)
+    taper = np.minimum(2 * np.hanning(2 * _REACH + 1), 1)
+    taps = np.roll(impulse, _REACH)[: len(taper)] * taper
     blocks = iter(blocks)
     if (first := next(blocks, None)) is None:
         return

@@ -23,9 +23,30 @@ def named_layout(layout: av.AudioLayout) -> str:
     return layout.name
 
 
+def channel_names(layout: str) -> list[str]:
+    return [channel.name for channel in av.AudioLayout(layout).channels]
+
+
+def moved_to_the_sides(layout: str, wanted: str) -> tuple[str, list[int]] | None:
+    """A layout whose back pair has to become the side pair of `wanted`, and its channels' order.
+
+    Left alone, FFmpeg would fold that pair into the back centre.
+    """
+    places = channel_names(wanted)
+    names = [{"BL": "SL", "BR": "SR"}.get(name, name) for name in channel_names(layout)]
+    if (
+        "BL" not in channel_names(layout)
+        or "BL" in places
+        or not speakers(layout) <= speakers(wanted)
+    ):
+        return None
+    order = sorted(range(len(names)), key=lambda channel: places.index(names[channel]))
+    return "+".join(names[channel] for channel in order), order
+
+
 def speakers(layout: str) -> frozenset[str]:
     """A layout's speakers. A lone surround pair is the same whether it is called side or back."""
-    names = {channel.name for channel in av.AudioLayout(layout).channels}
+    names = set(channel_names(layout))
     if "BL" not in names:
         names = {{"SL": "BL", "SR": "BR"}.get(name, name) for name in names}
     return frozenset(names)

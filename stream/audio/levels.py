@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import av
 import numpy as np
 
+from stream.audio.layouts import channel_names
 from stream.audio.pcm import PcmForm, Samples, convert
 
 # Lossy coding raises peaks a little.
@@ -56,7 +56,7 @@ class _Meter:
         hertz = np.fft.rfftfreq(self._hop, 1 / form.rate)
         shelf, bass = (hertz / 1682) ** 4, (hertz / 38.1) ** 2
         response = (1 + 10**0.4 * shelf) / (1 + shelf) * (bass / (1 + bass)) ** 2
-        names = [channel.name for channel in av.AudioLayout(form.layout).channels]
+        names = channel_names(form.layout)
         # Mono is played on two speakers.
         speakers = [_SPEAKER_WEIGHTS.get(name, 1.0) for name in names] if names[1:] else [2.0]
         self._weights = np.outer(speakers, response) * 2 / self._hop**2

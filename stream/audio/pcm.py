@@ -1,5 +1,6 @@
 """Audio as arrays of (channels, samples), and as streams of such blocks."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from av.container import OutputContainer
 from numpy.typing import NDArray
 
 from strategies import InputError
-from stream.audio.layouts import usual_layout
+from stream.audio.layouts import moved_to_the_sides, usual_layout
 from stream.audio.model import GRADING_RATE, AudioError
 from stream.audio.window import Sink
 
@@ -22,6 +23,7 @@ BLOCK = 1 << 15
 """Samples in a block: enough to make Python's cost small, and few enough to stay in the cache."""
 
 _FULL_SCALE = 32768
+_FILTER_ZEROS = 160
 _PCM_FORMATS = {".wav": ("wav", "pcm_s16le", {"rf64": "auto"}), ".flac": ("flac", "flac", {})}
 
 
@@ -62,10 +64,28 @@ def convert(blocks: Iterable[Samples], given: PcmForm, wanted: PcmForm) -> Itera
     if given == wanted:
         yield from blocks
         return
+    if moved := moved_to_the_sides(given.layout, wanted.layout):
+        given, blocks = PcmForm(given.rate, moved[0]), (block[moved[1]] for block in blocks)
     options = {"rematrix_maxval": "1"} | _filter_options(given.rate, wanted.rate)
     resampler = av.AudioResampler("fltp", wanted.layout, wanted.rate, options=options, threads=1)
+    # FFmpeg makes nothing of a stream that is shorter than its filter, so such a one is padded.
+    least, length = 2 * _FILTER_ZEROS * math.ceil(given.rate / wanted.rate), 0
+
+    def frames() -> Iterator[av.AudioFrame]:
+        nonlocal length
+        for block in blocks:
+            if block.size:
+                length += block.shape[1]
+                yield to_frame(block, given)
+        if 0 < length < least:
+            yield to_frame(np.zeros((given.channels, least), np.float32), given)
+
     try:
-        yield from to_blocks((to_frame(block, given) for block in blocks if block.size), resampler)
+        made = 0
+        for block in to_blocks(frames(), resampler):
+            if (left := math.ceil(length * wanted.rate / given.rate) - made) > 0:
+                yield block[:, :left]
+            made += block.shape[1]
     except av.ArgumentError:
         raise AudioError(f"{given.layout} cannot be mixed to {wanted.layout}") from None
 
@@ -80,7 +100,7 @@ def _filter_options(given: int, wanted: int) -> dict[str, str]:
         return {}
     # FFmpeg takes the cutoff as a share of the output's band, even where that is the wider.
     cutoff = 0.96 * min(given / wanted, 1)
-    return {"filter_size": "160", "kaiser_beta": "10", "cutoff": str(cutoff)}
+    return {"filter_size": str(_FILTER_ZEROS), "kaiser_beta": "10", "cutoff": str(cutoff)}
 
 
 def split(samples: Samples) -> Iterator[Samples]:

@@ -24,6 +24,7 @@ from stream.audio.tags import ape, asf, id3, mp4, vorbis
 from stream.audio.tags.art import style_pictures
 from stream.audio.tags.model import MARK, Tags
 from stream.audio.tags.native import load_ogg, tag_errors
+from stream.audio.tags.table import TWINS
 
 _Reader = tuple[Callable[[BinaryIO], Any], Callable[[Any, Tags], None]]
 
@@ -89,6 +90,9 @@ def read_tags(path: Path) -> Tags:
 def write_tags(file: BinaryIO, family: str, tags: Tags, style: Style = USUAL_STYLE) -> None:
     """Replace all the tags of an output, and add to `tags.notes` what it cannot hold."""
     style_pictures(tags, style)
+    for name, twin in TWINS[family].items():
+        if name in tags.fields:
+            tags.fields.setdefault(twin, tags.fields[name])
     file.seek(0)
     with tag_errors():
         _WRITERS[family](file, tags, style)

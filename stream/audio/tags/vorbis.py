@@ -45,9 +45,7 @@ def write(file: BinaryIO, tags: Tags, _style: Style) -> None:
     to_r128(tags)
     audio: Any = OggOpus(file)
     audio.tags.clear()
-    # Picard reads one name for the key, and most players the other.
-    twin = {"INITIALKEY": tags.fields["KEY"]} if "KEY" in tags.fields else {}
-    for name, values in (twin | tags.fields).items():
+    for name, values in tags.fields.items():
         if _FIELD_NAME.fullmatch(name):
             audio.tags.extend((name, value) for value in values)
         else:

@@ -38,6 +38,17 @@ def write(path, seconds=0.5, rate=44_100, channels=2, **tags):
     return path
 
 
+def tone(hertz, seconds=0.5, rate=48_000, level=0.5):
+    return (level * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate))[None]
+
+
+def level_at(samples, hertz, rate=48_000):
+    """The strength of a tone in each channel, in dB of full scale."""
+    window = np.kaiser(samples.shape[1], 16)
+    turns = np.exp(-2j * np.pi * hertz * np.arange(samples.shape[1]) / rate)
+    return 20 * np.log10(np.abs(samples @ (window * turns)) * 2 / window.sum() + 1e-12)
+
+
 def add_picture(path, data=PNG, kind=3, mime="image/png"):
     picture, flac = Picture(), FLAC(path)
     picture.data, picture.type, picture.mime = data, kind, mime
@@ -66,6 +77,13 @@ class Tools:
     def recode(self, source, name, *options):
         self.ffmpeg("-i", source, *options, source.with_name(name))
         return source.with_name(name)
+
+    def tones(self, path, layout, pitches, level=0.1, seconds=0.3, *options):
+        """A WAV or FLAC with one tone in each speaker."""
+        each = "|".join(f"{level}*sin(2*PI*{pitch}*t)" for pitch in pitches)
+        source = f"aevalsrc={each}:c={layout}:s=48000:d={seconds}"
+        self.ffmpeg("-f", "lavfi", "-i", source, *options, path)
+        return path
 
     def picture(self, path, size="64x48", *options):
         self.ffmpeg("-f", "lavfi", "-i", f"testsrc=s={size}", "-frames", 1, *options, path)
