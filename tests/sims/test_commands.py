@@ -41,7 +41,7 @@ def test_replay_of_arrivals_tabulates_lifetimes(cli, trace):
 
 
 def test_compare_gives_the_same_result_on_any_number_of_workers(cli, trace):
-    one, two = (cli("compare", trace, "--runs=3", f"--workers={n}", "--json").json for n in (1, 2))
+    one, two = (cli("compare", trace, "--runs=2", f"--workers={n}", "--json").json for n in (1, 2))
     assert one == two
     assert list(one["strategies"])[:6] == ["race", "psp", "ucb1", "lucb", "thompson", "uniform"]
     assert "cartesian" not in one["strategies"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from sims.experiment import Experiment, line_up
+from sims.experiment import Experiment, measuring_strategies
 from sims.validity import Tally, tally
 from sims.workloads import hard_problems, workload
 from strategies.race import Race
@@ -33,9 +33,7 @@ def quick_study(experiment, kind):
 
 @each_problem
 def test_every_guarantee_holds(experiment):
-    for name, kind in line_up().items():
-        if kind.guarantee != "finite-sample":
-            continue
+    for name, kind in (measuring_strategies() | measuring_strategies(["lucb+betting"])).items():
         result = quick_study(experiment.entry(name), kind)
         assert not result.breaks(experiment.problem.delta), (name, result)
         assert result.answered >= result.runs / 3, (name, result)
