@@ -66,7 +66,9 @@ class Trace:
         own = self.question
         unknown = {n: Criterion(n) for n, values in self.columns.items() if _is_own(n, values)}
         nominal = {name: s.nominal_kbps for name in self.codecs if (s := _setting(name))}
-        graded = "quality" in self.columns.keys() - unknown and len(nominal) == len(self.codecs)
+        graded = "quality" in self.columns.keys() - unknown and (
+            len(nominal) == len(self.codecs) or "peaq" not in self.columns
+        )
         stated = asked.minimize, asked.require, asked.epsilon, asked.slack
         if asked.quality is not None or (graded and own == Question()):
             arguments = problem_arguments(asked.quality, *stated)

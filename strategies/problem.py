@@ -107,7 +107,10 @@ class Problem:
         def span(codec: str, criterion: Criterion) -> tuple[float, float]:
             if criteria.get(criterion.source) == NOMINAL:
                 if nominal is None or codec not in nominal:
-                    raise InputError(f"the nominal bitrate of {codec!r} is not known; use kbps")
+                    raise InputError(
+                        f"the nominal bitrate of {codec!r} is not known; ask for the least kbps, "
+                        "as in --minimize kbps --require 'quality >= 4.5'"
+                    )
                 value = float(criterion.derive(np.asarray(nominal[codec], dtype=float)))
                 return value, value
             known = (ceilings or {}) if criterion.name == "kbps" else {}
