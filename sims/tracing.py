@@ -14,7 +14,7 @@ from stream.batch.folder import enroll, nothing_to_sample
 from stream.engine import open_engine
 from stream.library.scan import scan
 from stream.model.profile import DEFAULT, Key
-from stream.model.status import ClipRef, Show, Warn
+from stream.model.status import ClipRef, Fault, Show, Warn
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME
@@ -95,6 +95,10 @@ async def trace_folder(
                 results = engine.measure(lacking(batch if limit else sorted(batch)))
                 async with aclosing(results):
                     async for clip, readings in results:
+                        if isinstance(readings, Fault):
+                            warn(f"left out a clip of {readings.cause}")
+                            traced.unreadable += 1
+                            continue
                         for codec, values in readings.items():
                             if (name(clip), codec.name) not in present:
                                 writer.add(name(clip), codec.name, values)

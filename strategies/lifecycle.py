@@ -13,7 +13,7 @@ SHADOW_BUDGET = 5000
 LEADER_EVIDENCE = 10
 
 
-def snapshot_due(snapshot: int, changed: int, idle: bool = False) -> bool:
+def snapshot_due(snapshot: int, changed: int) -> bool:
     """Whether to race again, once `changed` clips came or went since a pool of `snapshot`.
 
     Nothing else may start a race. Clips keep their places from one race to the next, so a start

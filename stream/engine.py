@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from strategies import InputError
-from stream.background import background
+from stream.background import Pulse, background
 from stream.jobs.dispatcher import Dispatcher
 from stream.jobs.queue import Queue
 from stream.learning.by_ear import RatingLearner
@@ -16,6 +16,7 @@ from stream.learning.by_play import PlayLearner
 from stream.learning.by_race import LoneLearner, RaceLearner
 from stream.learning.learner import Learner
 from stream.learning.question import build_profile
+from stream.library.outages import Outages
 from stream.library.roots import Libraries, real_path
 from stream.library.watcher import Watcher
 from stream.mirror.folder import OutputFolder, check_output_folder
@@ -24,7 +25,7 @@ from stream.mirror.writer import Writer
 from stream.model.jobs import File, Job, JobError, JobRequest, MirrorPlan
 from stream.model.messages import Vote
 from stream.model.profile import DEFAULT, Profile
-from stream.model.status import ClipRef, EngineStatus, Readings
+from stream.model.status import ClipRef, EngineStatus, Fault, Outage, Readings
 from stream.settings import Settings
 from stream.store import Store
 from stream.workers.context import Context
@@ -90,14 +91,18 @@ class Engine:
 
     def status(self) -> EngineStatus:
         workers, oldest = self._context.workers, self._store.jobs.oldest_queued()
-        full = self._dispatcher.state == "disk full" or self._store.stalled
+        outages = self._context.outages.current
+        if self._store.stalled:
+            outages += (Outage("disk full", "cannot write the state: its disk is full"),)
+        if self._dispatcher.state == "disk full":
+            outages += (Outage("disk full", "the output disk is full"),)
         return EngineStatus(
             self._queue.counts(),
             self._queue.accepted,
             bool(self._store.jobs.unsent(1)),
             max(time.time() - oldest, 0.0) if oldest else 0.0,
-            "operator" if workers.paused else "disk full" if full else None,
-            self._store.stalled,
+            "operator" if workers.paused else outages[0].reason if outages else None,
+            outages,
             workers.size,
             workers.busy,
             {name: learner.status() for name, learner in self._learners.items()},
@@ -155,7 +160,9 @@ class Engine:
         """The pool's clips, in the sample order."""
         return await self._learners[DEFAULT].pool.snapshot()
 
-    def measure(self, clips: Iterable[ClipRef]) -> AsyncGenerator[tuple[ClipRef, Readings], None]:
+    def measure(
+        self, clips: Iterable[ClipRef]
+    ) -> AsyncGenerator[tuple[ClipRef, Readings | Fault], None]:
         """Every candidate on each of these clips."""
         return self._learners[DEFAULT].measurer.in_order(clips, self.profiles[DEFAULT].codecs)
 
@@ -204,6 +211,8 @@ async def open_engine(
         async with open_workers(
             settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
         ) as workers:
-            engine = Engine(Context(store, workers, libraries, batch), profiles, delivering)
+            pulse = Pulse()
+            context = Context(store, workers, libraries, batch, pulse, Outages(pulse, batch))
+            engine = Engine(context, profiles, delivering)
             async with background(engine._run(delivering, settings.watch)):
                 yield engine

@@ -36,6 +36,8 @@ def status(json: o.Json = False, **flags: Any) -> None:
         verdict = profile["verdicts"][profile["strategy"]]
         say()
         say(f"Profile {name}: jobs get {profile['delivering']}.", "bold")
+        if profile.get("fault"):
+            say(f"Measuring is at fault: {profile['fault']}.", "yellow")
         saving = describe_saving(profile["source_bytes"], profile["predicted_bytes"])
         size = f"For {count(profile['files'], 'file')}, {saving}."
         if verdict["measurements"]:

@@ -59,7 +59,13 @@ def pick(
         _print(picked)
     if report:
         pick_page(folder, picked).write(report)
-    raise Exit(3 if verdict.status != "certified" else 1 if picked.unreadable else 0)
+    raise Exit(
+        3
+        if verdict.status != "certified"
+        else 1
+        if picked.unreadable or verdict.details["unreadable"]
+        else 0
+    )
 
 
 def _print(picked: "Picked") -> None:

@@ -65,6 +65,8 @@ class Dispatcher:
         while True:
             jobs = await pulse.until(lambda: self._store.jobs.uninspected(limit))
             found = await inspect_files(self._context, [job.path for job in jobs])
+            pools = (self._learners[job.profile].pool for job in jobs)
+            found = [await pool.identified(f) for pool, f in zip(pools, found, strict=True)]
             for job, error in await self._store.commit(self._admit, jobs, found):
                 await self._queue.fail(job, error)
             pulse.beat()

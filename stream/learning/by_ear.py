@@ -7,9 +7,11 @@ from contextlib import aclosing
 from strategies import Verdict
 from strategies.ratings import Rating, RatingStrategy
 from stream.learning.learner import Learner
-from stream.learning.pool import Snapshot
+from stream.learning.measurer import check_readable
+from stream.learning.ranges import Capped
+from stream.learning.snapshot import Snapshot
 from stream.model.profile import Profile
-from stream.model.status import Measurement
+from stream.model.status import Fault, Measurement
 from stream.workers.context import Context
 
 _PAGE = 5000
@@ -23,8 +25,9 @@ class RatingLearner(Learner):
         self._strategies: dict[str, RatingStrategy] = {
             name: profile.new_strategy(name, None) for name in (profile.strategy, *profile.shadows)
         }
+        self._capped = Capped(profile.problem)
         self._thinking = asyncio.Lock()
-        self.races = profile.problem.inputs != ("rating",)
+        self.races = set(profile.problem.inputs) != {"rating"}
         self._histories, _ = self._think()
         self.catch_up()
 
@@ -46,20 +49,26 @@ class RatingLearner(Learner):
         if not self.races:
             return
         await asyncio.to_thread(snapshot.reach, 1)
-        rows, silent = [], 0
+        rows, unreadable, drawn, self.measurer.audio = [], [], 0, {}
         kept: list[Measurement] = []
         measured = self.measurer.in_order(snapshot, profile.codecs, payer=profile.strategy)
         async with aclosing(measured):
             async for clip, readings in measured:
+                drawn += 1
+                if isinstance(readings, Fault):
+                    unreadable.append(readings.cause)
+                    check_readable(unreadable, drawn, ended=False)
+                    continue
                 rows += [readings] if readings else []
-                silent += not readings
                 kept += (Measurement(clip, *pair) for pair in readings.items())
                 if len(rows) == self._strategies[profile.strategy].CLIPS:
                     break
-        self._measurements = tuple(kept)
-        values = self.measurer.values(rows, range(len(profile.codecs)))
+        check_readable(unreadable, drawn, ended=True)
+        self._measurements, self._capped = tuple(kept), Capped(profile.problem)
+        self._capped.add(kept)
+        values, _ = self.measurer.results(rows, range(len(profile.codecs)))
         for strategy in self._strategies.values():
-            strategy.tell_measured(values, len(snapshot) - silent)
+            strategy.tell_measured(values, len(snapshot) - drawn + len(rows))
         await self._show()
 
     def _tell(self, ratings: list[Rating]) -> None:
@@ -68,7 +77,9 @@ class RatingLearner(Learner):
                 strategy.tell(rating)
 
     def _think(self) -> tuple[dict[str, tuple[Verdict, ...]], int | None]:
-        histories = {name: (strategy.verdict(),) for name, strategy in self._strategies.items()}
+        histories = {
+            name: (self._capped.qualify(s.verdict()),) for name, s in self._strategies.items()
+        }
         return dict(histories), self._strategies[self.profile.strategy].deliverable()
 
     async def _show(self) -> None:

@@ -10,7 +10,7 @@ from stream.audio.model import clip_count, clip_offset
 from stream.learning.learner import Learner
 from stream.model.jobs import File
 from stream.model.profile import Profile
-from stream.model.status import Choice, ClipRef, Measurement
+from stream.model.status import Choice, ClipRef, Fault, Measurement
 from stream.workers.context import Context
 from stream.workers.leases import Priority
 
@@ -53,8 +53,10 @@ class PlayLearner(Learner):
                 return
             number = file_key(profile.settings.seed, file.name.encode(errors="replace")) % clips
             clip = ClipRef(file.id, clip_offset(file.seconds, number), file.name)
+            self.measurer.audio.pop(file.id, None)  # it is the audio of this job that counts
             readings = await self.measurer.measure(clip, [codec], Priority.DECIDE, profile.strategy)
-            if values := readings.get(codec):
+            self._fault = readings.cause if isinstance(readings, Fault) else None
+            if not isinstance(readings, Fault) and (values := readings.get(codec)):
                 await store.commit(store.evidence.add_play, profile.name, codec.name, values)
                 self._learn(index, values)
                 self._measurements = (
@@ -67,7 +69,7 @@ class PlayLearner(Learner):
 
     def _learn(self, index: int, values: dict[str, float]) -> None:
         readings = {self.profile.codecs[index]: values}
-        self._bandit.learn(index, self.measurer.values([readings], [index])[0, 0])
+        self._bandit.learn(index, self.measurer.results([readings], [index])[0][0, 0])
 
     def _show(self) -> None:
         self._leader = self._bandit.leader

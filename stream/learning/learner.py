@@ -3,21 +3,28 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
+
+import structlog
 
 from strategies import Verdict
 from strategies.lifecycle import snapshot_due
-from stream.learning.measurer import Measurer
-from stream.learning.pool import Pool, Snapshot
+from stream.learning.measurer import Measurer, MeasuringError, UnreadableError
+from stream.learning.pool import Pool
 from stream.learning.shadows import Shadows
+from stream.learning.snapshot import Snapshot
 from stream.model.jobs import File
 from stream.model.profile import Profile
-from stream.model.status import Choice, Extent, Measurement, Phase, ProfileStatus
+from stream.model.status import Choice, Measurement, Phase, ProfileStatus
 from stream.workers.context import Context
 
 PATIENCE_SECONDS = 900
 """How long jobs wait for a race. After that they share the workers with it, and get its leader."""
 
 _BURST_SECONDS = 2
+_LONGEST_RETRY_SECONDS = 60
+
+log = structlog.get_logger()
 
 
 class Learner:
@@ -29,10 +36,10 @@ class Learner:
     def __init__(self, context: Context, profile: Profile, lull: Callable[[], bool]) -> None:
         """`lull` says whether arrivals have stopped."""
         self._context = context
-        self._lull = lambda: lull() and not self.pool.unchecked
+        self._lull = lull
         self.profile = profile
         self.pool: Pool = Pool(context, profile)
-        self.measurer = Measurer(context, profile, self.pool.doubt)
+        self.measurer = Measurer(context, profile)
         self._shadows = Shadows(context, profile, self.pool, self.measurer)
         self._histories: dict[str, tuple[Verdict, ...]] = {
             profile.strategy: (profile.new_strategy(profile.strategy, 0).verdict(),)
@@ -42,6 +49,10 @@ class Learner:
         self._behind = False
         self._study: asyncio.Task[None] | None = None
         self._due_since: float | None = None
+        self._fault: str | None = None
+
+    async def begin(self, snapshot: Snapshot) -> None:
+        """Note a new snapshot, before it is studied."""
 
     async def study(self, snapshot: Snapshot) -> None:
         """Come to a verdict on this snapshot. It is cancelled when a newer one is taken."""
@@ -77,7 +88,7 @@ class Learner:
         if self._behind:
             return "catching up"
         if self._study and not self._study.done():
-            return "racing"
+            return "faulted" if self._fault and not self._due() else "racing"
         return "waiting" if self._due() else "settled"
 
     @property
@@ -89,54 +100,93 @@ class Learner:
     @property
     def ready(self) -> bool:
         """Whether jobs may have their codec. Measuring goes first, so an import is certified."""
-        return not self._behind and (not self.races or self.overdue or self.phase == "settled")
+        decided = self.phase in ("settled", "faulted")
+        return not self._behind and (not self.races or self.overdue or decided)
 
     def status(self) -> ProfileStatus:
+        histories, extent = self._histories | self._shadows.histories, self.pool.extent
+        if not self._context.batch:
+            *steps, last = histories[self.profile.strategy]
+            details = {**last.details, "library": extent.clips}
+            histories[self.profile.strategy] = (*steps, replace(last, details=details))
         return ProfileStatus(
             self.profile,
             self.phase,
             self._shadows.busy,
-            self._histories | self._shadows.histories,
+            histories,
             self.choice,
-            self.pool.latest.extent if self.pool.latest else Extent(),
+            extent,
             self._measurements,
             self.measurer.made,
             {name: len(ids) for name, ids in self.measurer.charged.items()},
+            self.measurer.faults,
+            self._fault,
         )
 
     async def run(self) -> None:
-        store, profile, pulse = self._context.store, self.profile, self._context.pulse
+        store, profile, pool = self._context.store, self.profile, self.pool
         keys = [key for keys in profile.keys.values() for key in keys]
-        await store.commit(store.remember, f"keys/{profile.name}", keys)  # for exporting a trace
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self.pool.watch_disk())
+                if not self._context.batch:
+                    group.create_task(pool.watch_disk())
                 group.create_task(self.follow())
                 group.create_task(self._shadows.run(self._lull))
+                group.create_task(store.commit(store.remember, f"keys/{profile.name}", keys))
                 while True:
-                    snapshot = await self._next_snapshot()
-                    if self._study:
-                        self._study.cancel()
-                    self._study = group.create_task(self.study(snapshot))
-                    self._study.add_done_callback(self._studied)
-                    pulse.beat()
+                    if pool.latest is not None:  # at the start, that of the stored race
+                        self._study = group.create_task(self._persist(pool.latest))
+                        self._study.add_done_callback(self._studied)
+                        self._context.pulse.beat()
+                    pool.latest = await self._next_snapshot()
         finally:
             await self.measurer.close()
 
     def _due(self) -> bool:
         pool = self.pool
-        if pool.latest is None or (self._context.batch and not self._lull()):
+        if pool.latest is None or self._study is None or (self._context.batch and not self._lull()):
             return True
-        return snapshot_due(len(pool.latest), pool.changed, pool.changed > 0 and self._lull())
+        return snapshot_due(len(pool.latest), pool.changed)
 
     async def _next_snapshot(self) -> Snapshot:
-        """Wait until a race is due, and then for a lull. A daemon waits out only a short burst."""
-        pulse, pool = self._context.pulse, self.pool
+        """Wait until a race is due, and then for a lull. A daemon waits out only a short burst.
+
+        Neither wait looks at a race, or its δ would not hold.
+        """
+        pulse = self._context.pulse
         await pulse.until(self._due)
         self._due_since = self._due_since or time.monotonic()
         limit = float("inf") if self._context.batch else time.monotonic() + _BURST_SECONDS
-        await pulse.until(lambda: self._lull() or (time.monotonic() > limit and not pool.unchecked))
-        return await pool.snapshot()
+        await pulse.until(lambda: self._lull() or time.monotonic() > limit)
+        if self._lull():
+            await self.pool.sweep()
+        snapshot = await self.pool.snapshot()
+        if self._study:
+            self._study.cancel()
+            await asyncio.wait([self._study])
+        self._fault = None
+        await self.begin(snapshot)
+        return snapshot
+
+    async def _persist(self, snapshot: Snapshot) -> None:
+        """A study that a fault interrupts is resumed later. Meanwhile, jobs do not wait for it."""
+        wait = 1.0
+        while True:
+            try:
+                await self.study(snapshot)
+            except MeasuringError as error:
+                if self._context.batch:
+                    if isinstance(error, UnreadableError):
+                        return
+                    raise
+                if self._fault != str(error):
+                    log.error("cannot race", profile=self.profile.name, error=str(error))
+                self._fault, self._due_since = str(error), None
+                self._context.pulse.beat()
+                await asyncio.sleep(wait := min(1.5 * wait, _LONGEST_RETRY_SECONDS))
+            else:
+                self._fault = None
+                return
 
     def _studied(self, _: object) -> None:
         if self.phase == "settled":

@@ -1,47 +1,68 @@
-"""Measures each (clip, codec) once, whoever asks and however often."""
+"""Measures each (clip, codec) once, whoever asks and however often.
+
+A measurement ends in a value, in silence or in a fault. A fault is no evidence, and is not stored.
+"""
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import structlog
+from numpy.typing import NDArray
 
+from strategies import InputError
 from strategies.criteria import Floats
 from stream.audio.codecs import Codec
-from stream.audio.plugins import known_criteria
-from stream.model.jobs import File, JobError, Stamp
+from stream.model.jobs import JobError, Stamp
 from stream.model.profile import Profile
-from stream.model.status import ClipRef, Readings
+from stream.model.status import ClipRef, Fault, Readings
 from stream.workers import tasks
 from stream.workers.context import Context
 from stream.workers.leases import Lease, Priority
 
 _ATTEMPTS = 3
+_MOST_UNREADABLE = 0.1
+_FEW = 20
 
 log = structlog.get_logger()
+
+
+class MeasuringError(InputError):
+    """Measuring is broken, so there can be no verdict."""
+
+
+class UnreadableError(MeasuringError):
+    """Too many of the drawn clips could not be read for a verdict to speak of the library."""
+
+
+def check_readable(causes: Sequence[str], drawn: int, ended: bool) -> None:
+    """Allow a tenth of the drawn clips to be unreadable. Before the end, a few more may be."""
+    if len(causes) > max(_MOST_UNREADABLE * drawn, 0 if ended else _FEW):
+        raise UnreadableError(
+            f"{len(causes):,} of the {drawn:,} clips drawn could not be read, such as {causes[0]}"
+        )
 
 
 class Measurer:
     """Answers from the store where it can, and else from workers."""
 
-    def __init__(self, context: Context, profile: Profile, doubt: Callable[[], None]) -> None:
-        """`doubt` is called when a file turns out to have gone or changed."""
+    def __init__(self, context: Context, profile: Profile) -> None:
         self._context = context
         self._store = context.store
         self._profile = profile
-        self._doubt = doubt
         self.workers = context.workers.size
         self.made = 0
         """Measurements made since the start, guesses included."""
+        self.faults = 0
         self.charged: defaultdict[str, set[int]] = defaultdict(set)
-        """Those of them that each strategy asked for. Replaying one does not charge it again."""
+        """Those made that each strategy asked for. Replaying one does not charge it again."""
+        self.audio: dict[int, str] = {}
+        """The identity that each file had when the present race first drew it."""
         self._inherited = self._store.evidence.last_id()
-        self._running: dict[tuple[ClipRef, Codec], asyncio.Task[None]] = {}
-        # Faults are not stored: they say nothing of the audio, and may be gone after a restart.
-        self._faults: dict[tuple[ClipRef, Stamp], JobError] = {}
+        self._running: dict[tuple[ClipRef, Codec], asyncio.Task[Fault | None]] = {}
 
     async def close(self) -> None:
         running = set(self._running.values())
@@ -51,7 +72,7 @@ class Measurer:
 
     async def measure(
         self, clip: ClipRef, codecs: Sequence[Codec], priority: Priority, payer: str | None = None
-    ) -> Readings:
+    ) -> Readings | Fault:
         """Look the codecs up, measuring those that are missing. Cancelling wastes no work."""
         while (readings := self.stored(clip, codecs, payer)) is None:
             if self._unstarted(clip, codecs):
@@ -59,7 +80,8 @@ class Measurer:
                 self._start(lease, clip, self._unstarted(clip, codecs))
             if running := {self._running[k] for c in codecs if (k := (clip, c)) in self._running}:
                 for task in (await asyncio.wait(running))[0]:
-                    task.result()
+                    if fault := task.result():
+                        return fault
         return readings
 
     async def in_order(
@@ -68,9 +90,9 @@ class Measurer:
         codecs: Sequence[Codec],
         priority: Priority = Priority.DECIDE,
         payer: str | None = None,
-    ) -> AsyncGenerator[tuple[ClipRef, Readings], None]:
+    ) -> AsyncGenerator[tuple[ClipRef, Readings | Fault], None]:
         """Measure a few clips at a time. Finishing order depends on the audio, so it is hidden."""
-        pending: deque[tuple[ClipRef, asyncio.Task[Readings]]] = deque()
+        pending: deque[tuple[ClipRef, asyncio.Task[Readings | Fault]]] = deque()
         source = iter(clips)
         try:
             while True:
@@ -80,49 +102,44 @@ class Measurer:
                 if not pending:
                     return
                 clip, task = pending.popleft()
-                yield clip, await task
+                if isinstance(found := await task, Fault) and found.ours:
+                    raise MeasuringError(f"cannot measure {found.cause}")
+                yield clip, found
         finally:
             for _, task in pending:
                 task.cancel()
 
-    def values(self, rows: Sequence[Readings], codecs: Sequence[int]) -> Floats:
-        """Readings in the shape that strategies take. What was not measured is filled with 0."""
+    def results(
+        self, rows: Sequence[Readings], codecs: Sequence[int]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Readings as `Strategy.tell` takes them. What was not measured is filled with 0."""
         problem, chosen = self._profile.problem, [self._profile.codecs[k] for k in codecs]
         cells = [row.get(codec, {}) for row in rows for codec in chosen]
         inputs = {
             name: np.reshape([cell.get(name, 0.0) for cell in cells], (len(rows), len(chosen)))
-            for name in problem.inputs
+            for name in (*problem.inputs, "kbps")
         }
-        return problem.values(inputs, codecs)
+        return problem.values(inputs, codecs), np.array([bool(row) for row in rows])
 
     def stored(
         self, clip: ClipRef, codecs: Sequence[Codec], payer: str | None = None
     ) -> Readings | None:
         """The readings, if they need no work."""
-        file = self._store.files.get(clip.file)
-        known = self._known(file, clip, codecs)
+        known = self._known(clip, codecs)
         if len(known) < len(codecs):
-            fault = self._faults.get((clip, file.stamp))
-            if fault is None:
-                return None
-            return (
-                {codec: self.worst(codec) for codec in codecs} if fault.reason == "worker" else {}
-            )
+            return None
         if payer:
             self.charged[payer].update(id_ for id_, _ in known.values() if id_ > self._inherited)
         silent = any(None in values.values() for _, values in known.values())
         return {} if silent else {codec: values for codec, (_, values) in known.items()}
 
-    def worst(self, codec: Codec) -> dict[str, float]:
-        """What an encode that failed scores."""
-        criteria = known_criteria()
-        worst = {name: criteria[name].worst for name in self._profile.measured}
-        return worst | {"kbps": codec.ceiling_kbps}
-
     def _known(
-        self, file: File, clip: ClipRef, codecs: Sequence[Codec]
+        self, clip: ClipRef, codecs: Sequence[Codec]
     ) -> dict[Codec, tuple[int, dict[str, Any]]]:
-        rows = self._store.evidence.of_clip(file.identity, clip.offset) if file.identity else {}
+        if not (identity := self.audio.get(clip.file) or self._store.files.get(clip.file).identity):
+            return {}
+        self.audio[clip.file] = identity
+        rows = self._store.evidence.of_clip(identity, clip.offset)
         return {
             codec: (max(rows[k].id for k in keys), {k.criterion: rows[k].value for k in keys})
             for codec, keys in ((codec, self._profile.keys[codec]) for codec in codecs)
@@ -130,7 +147,7 @@ class Measurer:
         }
 
     def _unstarted(self, clip: ClipRef, codecs: Sequence[Codec]) -> list[Codec]:
-        known = self._known(self._store.files.get(clip.file), clip, codecs)
+        known = self._known(clip, codecs)
         return [c for c in codecs if c not in known and (clip, c) not in self._running]
 
     def _start(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> None:
@@ -147,34 +164,42 @@ class Measurer:
         task.add_done_callback(ended)
         self._running |= {(clip, codec): task for codec in codecs}
 
-    async def _run(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> None:
-        file = self._store.files.get(clip.file)
+    async def _run(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> Fault | None:
+        """A worker that dies or hangs on a clip again and again is the clip's fault."""
         for _ in range(_ATTEMPTS):
             try:
-                await self._measure(lease, file, clip, codecs)
-                return
-            except Exception as error:
-                fault = JobError.of(error)
-                if fault.reason != "worker":
+                await self._measure(lease, clip, codecs)
+                return None
+            except (JobError, InputError, OSError) as error:
+                if (known := JobError.of(error)).reason != "worker":
+                    lease.release()
+                    if await self._context.outages.wait(self._context.libraries.away):
+                        return None  # whoever asked will ask again
+                fault = Fault(f"{clip.name}: {known}")
+                if known.reason != "worker":
                     break
-        log.warning("cannot measure a clip", file=file.name, at=clip.offset, error=fault.message)
-        self._faults[clip, file.stamp] = fault
-        if fault.reason in ("missing", "unsettled"):
-            self._doubt()
+            except Exception as error:
+                fault = Fault(f"{clip.name}: {str(error) or repr(error)}", ours=True)
+                break
+        log.warning("cannot measure a clip", at=clip.offset, error=fault.cause)
+        self.faults += 1
+        return fault
 
-    async def _measure(self, lease: Lease, file: File, clip: ClipRef, codecs: list[Codec]) -> None:
-        profile, store = self._profile, self._store
+    async def _measure(self, lease: Lease, clip: ClipRef, codecs: list[Codec]) -> None:
+        profile, store, file = self._profile, self._store, self._store.files.get(clip.file)
         if (path := self._context.libraries.path(file.name)) is None:
-            raise JobError("missing", f"{file.name} is in no library")
-        identity = file.identity
-        if identity is None:
-            identity = await lease.run(tasks.identify, path, file.stamp)
-            await store.commit(store.files.identify, file.id, file.stamp, identity)
-            # The same audio may have been measured under other tags, or another name.
-            known = self._known(file._replace(identity=identity), clip, codecs)
-            if not (codecs := [codec for codec in codecs if codec not in known]):
-                return
-        arguments = path, file.stamp, clip.offset, codecs, profile.measured, profile.caps
+            raise JobError("missing", "it is in no library")
+        identity, stamp = file.identity, await asyncio.to_thread(Stamp.of, path)
+        if identity is None or stamp != file.stamp:
+            identity = await lease.run(tasks.identify, path, stamp)
+            await store.commit(store.files.identify, file.id, stamp, identity)
+        if self.audio.setdefault(file.id, identity) != identity:
+            raise JobError("unsettled", "its audio was replaced during the race")
+        # The same audio may have been measured under other tags, or another name.
+        known = self._known(clip, codecs)
+        if not (codecs := [codec for codec in codecs if codec not in known]):
+            return
+        arguments = path, stamp, clip.offset, codecs, profile.measured, profile.caps
         found = await lease.run(tasks.measure, *arguments)
         lease.release()
         values = {

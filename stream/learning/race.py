@@ -2,19 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
 from strategies import Request, Strategy, Verdict
-from strategies.criteria import Floats
 from strategies.lifecycle import deliverable
-from stream.learning.measurer import Measurer
-from stream.learning.pool import Snapshot
+from stream.learning.measurer import Measurer, MeasuringError, check_readable
+from stream.learning.ranges import Capped
+from stream.learning.snapshot import Snapshot
 from stream.model.profile import Profile
-from stream.model.status import Measurement, Readings
+from stream.model.status import Fault, Measurement, Readings
 from stream.workers.leases import Priority
 
 _REFRESH_SECONDS = 0.5
@@ -23,9 +22,19 @@ _KEPT = 20_000
 
 
 class LiveRace:
-    """A race on real audio. Its strategy thinks in a thread, so others read only copies."""
+    """A race on real audio. Its strategy thinks in a thread, so others read only copies.
 
-    def __init__(self, name: str, profile: Profile, snapshot: Snapshot, measurer: Measurer) -> None:
+    A clip that cannot be read is left out for every codec. `unreadable` has the cause, by place.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        profile: Profile,
+        snapshot: Snapshot,
+        measurer: Measurer,
+        unreadable: Iterable[tuple[int, str]] = (),
+    ) -> None:
         self._snapshot = snapshot
         self._name = name
         self._profile = profile
@@ -33,35 +42,62 @@ class LiveRace:
         self._shadow = name != profile.strategy
         # Twice the workers, so that one which finishes early has a guess left to take.
         self._lookahead = 0 if self._shadow or measurer.workers == 1 else 2 * measurer.workers
-        self._strategy: Strategy = profile.new_strategy(name, len(snapshot))
-        self._audible: dict[int, bool] = {}
-        self._guesses: dict[tuple[int, tuple[int, ...]], asyncio.Task[Readings]] = {}
+        self._guesses: dict[tuple[int, tuple[int, ...]], asyncio.Task[object]] = {}
+        self.unreadable = dict(unreadable)
+        self._start()
+
+    def _start(self) -> None:
+        self._strategy: Strategy = self._profile.new_strategy(self._name, len(self._snapshot))
+        self._capped = Capped(self._profile.problem)
+        self._read: set[int] = set()
         self._refreshed = time.monotonic()
-        self._milestones = [self._strategy.verdict()]
+        self._milestones = [self._verdict()]
         self.history: tuple[Verdict, ...] = (*self._milestones,)
         """Verdicts at ever wider steps of clips, then the latest. A replay gives the same ones."""
         self.leader: int | None = None
         """The codec that has earned jobs, if any has."""
         self.measurements: list[Measurement] = []
 
-    async def run(self, progressed: Callable[[], None]) -> None:
+    async def run(
+        self, progressed: Callable[[], None], spend: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Await `spend` before the first result is read. MeasuringError means: no verdict."""
         if not self._snapshot:  # an empty pool is waiting for audio, and has not ended its race
             return
         try:
             request, guesses = await asyncio.to_thread(self._ask)
             while request is not None:
-                told = await self._answer(request, guesses)
-                shown = self.history
-                request, guesses = await asyncio.to_thread(self._tell, *told)
-                if self.history is not shown:
+                rows, shown = await self._answer(request, guesses), self.history
+                if spend:
+                    await spend()
+                    spend = None
+                request, guesses = await asyncio.to_thread(self._tell, request, rows)
+                if request and self.history is not shown:
                     progressed()
+            check_readable([*self.unreadable.values()], self._drawn, ended=True)
+        except MeasuringError as error:
+            last = replace(self._verdict(), status="insufficient", codec=None)
+            last = replace(last, details={**last.details, "withheld": str(error)})
+            self.history, self.leader = (*self.history[:-1], last), None
+            raise
         finally:
             self._run_ahead([])
 
+    @property
+    def _drawn(self) -> int:
+        return len(self._read | self.unreadable.keys())
+
+    def _verdict(self) -> Verdict:
+        verdict = self._capped.qualify(self._strategy.verdict())
+        return replace(verdict, details={**verdict.details, "unreadable": len(self.unreadable)})
+
     def _tell(
-        self, values: Floats, audible: NDArray[np.bool_]
+        self, request: Request, rows: list[Readings] | None
     ) -> tuple[Request | None, list[Request]]:
-        self._strategy.tell(values, audible)
+        if rows is None:
+            self._start()
+        else:
+            self._strategy.tell(*self._measurer.results(rows, request.codecs))
         return self._ask()
 
     def _ask(self) -> tuple[Request | None, list[Request]]:
@@ -76,7 +112,7 @@ class LiveRace:
         steps = self._milestones
         milestone = request is None or strategy.clips > steps[-1].clips * _MILESTONE_GROWTH
         if milestone or time.monotonic() - self._refreshed > _REFRESH_SECONDS:
-            now, self._refreshed = strategy.verdict(), time.monotonic()
+            now, self._refreshed = self._verdict(), time.monotonic()
             self.history = (*(step for step in steps if step.clips < now.clips), now)
             steps += [now] if milestone else []
         if request is None:
@@ -84,26 +120,31 @@ class LiveRace:
         self._snapshot.reach(request.places.stop + self._lookahead)
         return request, strategy.guess(self._lookahead) if self._lookahead else []
 
-    async def _answer(
-        self, request: Request, guesses: list[Request]
-    ) -> tuple[Floats, NDArray[np.bool_]]:
+    async def _answer(self, request: Request, guesses: list[Request]) -> list[Readings] | None:
+        """None if a clip is lost that other codecs were judged on. The race must replay without."""
         codecs = [self._profile.codecs[k] for k in request.codecs]
+        rows: dict[int, Readings] = {place: {} for place in request.places}
+        places = [place for place in request.places if place not in self.unreadable]
         # A replay guesses nothing, so a restart measures nothing.
-        replaying = self._measurer.stored(self._snapshot[request.places[-1]], codecs) is not None
-        self._run_ahead([] if replaying else guesses)
+        fresh = places and self._measurer.stored(self._snapshot[places[-1]], codecs) is None
+        self._run_ahead(guesses if fresh else [])
         priority = Priority.SHADOW if self._shadow else Priority.DECIDE
-        clips = map(self._snapshot.__getitem__, request.places)
-        rows: list[Readings] = []
-        async for clip, readings in self._measurer.in_order(clips, codecs, priority, self._name):
-            # A clip that becomes unreadable in mid-race must stay the same clip for every codec.
-            if not self._audible.setdefault(request.places[len(rows)], bool(readings)):
-                readings = {}
-            elif not readings:
-                readings = {codec: self._measurer.worst(codec) for codec in codecs}
-            rows.append(readings)
-            if not self._shadow and len(self.measurements) < _KEPT:
-                self.measurements += (Measurement(clip, *pair) for pair in readings.items())
-        return self._measurer.values(rows, request.codecs), np.array([bool(r) for r in rows])
+        clips = map(self._snapshot.__getitem__, places)
+        async with aclosing(self._measurer.in_order(clips, codecs, priority, self._name)) as found:
+            for place in places:
+                clip, readings = await anext(found)
+                if isinstance(readings, Fault):
+                    self.unreadable[place] = readings.cause
+                    check_readable([*self.unreadable.values()], self._drawn, ended=False)
+                    if place in self._read:
+                        return None
+                    continue
+                self._read.add(place)
+                rows[place] = readings
+                self._capped.add(made := [Measurement(clip, *pair) for pair in readings.items()])
+                if not self._shadow and len(self.measurements) < _KEPT:
+                    self.measurements += made
+        return [*rows.values()]
 
     def _run_ahead(self, guesses: list[Request]) -> None:
         """Keep spare workers on what will probably be asked next."""
@@ -115,7 +156,7 @@ class LiveRace:
             if (place, indices) not in self._guesses:
                 self._guesses[place, indices] = asyncio.create_task(self._guess(place, indices))
 
-    async def _guess(self, place: int, indices: Sequence[int]) -> Readings:
+    async def _guess(self, place: int, indices: Sequence[int]) -> object:
         await asyncio.sleep(0)  # the open request takes a free worker first
         codecs = [self._profile.codecs[k] for k in indices]
         return await self._measurer.measure(self._snapshot[place], codecs, Priority.AHEAD)

@@ -1,13 +1,15 @@
 """Strategies that run beside the deciding one, to be compared with it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from strategies import Verdict
-from strategies.lifecycle import shadow_due
+from strategies.lifecycle import shadow_due, snapshot_due
 from stream.background import background
-from stream.learning.measurer import Measurer
-from stream.learning.pool import Pool, Snapshot
+from stream.learning.measurer import Measurer, MeasuringError
+from stream.learning.pool import Pool
 from stream.learning.race import LiveRace
+from stream.learning.snapshot import Snapshot
 from stream.model.profile import Profile
 from stream.workers.context import Context
 
@@ -42,7 +44,12 @@ class Shadows:
         store, pool, key = self._context.store, self._pool, f"shadowed/{self._profile.name}"
 
         def may_start() -> bool:
-            return self._due() and pool.latest is not None and not pool.changed and lull()
+            return (
+                self._due()
+                and (latest := pool.latest) is not None
+                and not snapshot_due(len(latest), pool.changed)
+                and lull()
+            )
 
         await self._context.pulse.until(may_start)
         while (snapshot := pool.latest) is not None:
@@ -62,6 +69,7 @@ class Shadows:
             self._context.pulse.beat()
 
         show()
-        await race.run(show)
+        with suppress(MeasuringError):  # its verdict says so
+            await race.run(show)
         self._racing.discard(name)
-        self._context.pulse.beat()
+        show()

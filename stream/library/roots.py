@@ -1,11 +1,24 @@
 """The folders that jobs may read, and each file's name within them."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from strategies import InputError
 from stream.model.jobs import JobError
+from stream.model.status import Outage
+
+# A leading dot alone is no reason to skip: albums have names like "...And Justice for All".
+_CLUTTER = re.compile(
+    r"\._.*|\.Trash.*|\.AppleDouble|\.git|\.stversions|\.snapshots?|\.codecrace.*"
+    r"|@eaDir|#recycle|\$RECYCLE\.BIN|__MACOSX|lost\+found"
+)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder of this name is a system's bookkeeping, and never music."""
+    return _CLUTTER.fullmatch(name) is not None
 
 
 def real_path(path: Path) -> Path:
@@ -62,6 +75,18 @@ class Libraries:
         )
         within = inside.relative_to(spelling)
         return root / within, str(within if len(self.roots) == 1 else root.name / within)
+
+    def away(self) -> Outage | None:
+        """Whether a library is gone, or as empty as a mount point with nothing mounted."""
+        for root in self.roots:
+            try:
+                with os.scandir(root) as entries:
+                    cause = "it is empty" if all(is_clutter(e.name) for e in entries) else None
+            except OSError as error:
+                cause = error.strerror
+            if cause:
+                return Outage("library away", f"the library {root} is away: {cause}")
+        return None
 
     def hold(self, real: Path) -> bool:
         """Whether a path with no links in it lies inside a library."""

@@ -1,27 +1,15 @@
 """Finds the audio and the folder art under a folder."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from strategies import InputError
 from stream.audio.model import AUDIO_SUFFIXES
-from stream.library.roots import real_path
+from stream.library.roots import is_clutter, real_path
 
 ART_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp"})
 MIRRORED_SUFFIXES = ART_SUFFIXES | frozenset(AUDIO_SUFFIXES)
-
-# A leading dot alone is no reason to skip: albums have names like "...And Justice for All".
-_CLUTTER = re.compile(
-    r"\._.*|\.Trash.*|\.AppleDouble|\.git|\.stversions|\.snapshots?|\.codecrace.*"
-    r"|@eaDir|#recycle|\$RECYCLE\.BIN|__MACOSX|lost\+found"
-)
-
-
-def is_clutter(name: str) -> bool:
-    """Whether a file or folder of this name is a system's bookkeeping, and never music."""
-    return _CLUTTER.fullmatch(name) is not None
 
 
 def audio_files(

@@ -9,7 +9,8 @@ from pathlib import Path
 import structlog
 
 from stream.background import background
-from stream.library.scan import MIRRORED_SUFFIXES, audio_files, is_clutter
+from stream.library.roots import is_clutter
+from stream.library.scan import MIRRORED_SUFFIXES, audio_files
 from stream.model.jobs import Stamp
 
 SETTLE_SECONDS = 3

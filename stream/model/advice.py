@@ -15,7 +15,8 @@ def advise(verdict: Json) -> list[str]:
         ]
     if status != "certified":
         state = "Still measuring" if status == "racing" else "No certificate"
-        return [f"{state}. {codec} looks best so far." if codec else f"{state}."]
+        why = [f"The cause: {verdict['withheld']}."] if "withheld" in verdict else []
+        return [f"{state}. {codec} looks best so far." if codec else f"{state}.", *why]
     lines = [f"Certified: {codec} is the setting to use."]
     criteria = next(each["criteria"] for each in verdict["codecs"] if each["codec"] == codec)
     if (quality := criteria.get("quality")) and quality["mean"] is not None:
@@ -31,7 +32,14 @@ def ffmpeg_arguments(verdict: Json) -> str | None:
 def promise(verdict: Json) -> str:
     """What a certificate promises, of what, and on how much evidence."""
     evidence = count(verdict["measurements"], "measurement")
-    covered = f"the library's {count(verdict['pool'] or 0, 'clip')}"
+    pool, library = verdict["pool"] or 0, verdict.get("library", verdict["pool"])
+    covered = f"the library's {count(pool, 'clip')}"
+    if library != pool:
+        covered = f"the {count(pool, 'clip')} raced on (the library now has {library or 0:,})"
+    if unreadable := verdict.get("unreadable"):
+        evidence += f", and leaves out {count(unreadable, 'drawn clip')} that could not be read"
+    if capped := verdict.get("capped"):
+        evidence += f". In {count(capped, 'measurement')}, a size or a time passed its ceiling"
     if "listeners" in verdict:
         evidence = f"{count(verdict['listeners'], 'listener')} on {count(verdict['items'], 'file')}"
         covered = "listeners and files like these"
@@ -55,7 +63,7 @@ def promise(verdict: Json) -> str:
 
 
 def confidence(verdict: Json) -> str:
-    return f"{100 * (1 - verdict['delta']):g}%"
+    return f"{100 * (1 - verdict.get('life_delta', verdict['delta'])):g}%"
 
 
 def _required(verdict: Json) -> str:

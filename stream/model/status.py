@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
@@ -13,10 +14,10 @@ Show = Callable[[str, int, int | None], None]
 """Is told of progress: (label, done, total or None)."""
 Warn = Callable[[str], None]
 Readings = dict[Codec, dict[str, float]]
-"""Each codec's measured criteria on one clip. Empty for a silent or unreadable clip."""
-Pause = Literal["operator", "disk full"]
-Phase = Literal["catching up", "waiting", "racing", "settled"]
-"""A learner takes in stored evidence, waits for a lull to race in, races, or has its verdict."""
+"""Each codec's measured criteria on one clip. Empty for a silent clip."""
+Pause = Literal["operator", "disk full", "library away", "output away"]
+Phase = Literal["catching up", "waiting", "racing", "faulted", "settled"]
+"""A learner takes in stored evidence, waits for a lull, races, cannot measure, or is done."""
 
 
 class ClipRef(NamedTuple):
@@ -33,6 +34,21 @@ class Measurement(NamedTuple):
     clip: ClipRef
     codec: Codec
     values: dict[str, float]
+
+
+class Fault(NamedTuple):
+    """Why a clip was not measured. If it is `ours`, the measuring is broken, and not the clip."""
+
+    cause: str
+    ours: bool = False
+
+
+class Outage(NamedTuple):
+    """Why work waits. With a `folder`, only that of the profiles which deliver there."""
+
+    reason: Pause
+    message: str
+    folder: Path | None = None
 
 
 class Choice(NamedTuple):
@@ -56,7 +72,8 @@ class ProfileStatus:
     """`histories` has each strategy's verdicts through its race, the deciding strategy first.
 
     `measured` counts the measurements made since the start, and `charged` those of them that each
-    strategy asked for. `measurements` are those behind the verdict.
+    strategy asked for. `measurements` are those behind the verdict. `faults` counts the clips that
+    could not be measured, and `fault` is why the race cannot go on.
     """
 
     profile: Profile
@@ -68,6 +85,8 @@ class ProfileStatus:
     measurements: tuple[Measurement, ...]
     measured: int
     charged: Mapping[str, int]
+    faults: int
+    fault: str | None
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
@@ -84,7 +103,7 @@ class ProfileStatus:
     @property
     def deciding(self) -> bool:
         """Whether a new verdict is on its way."""
-        return self.phase != "settled"
+        return self.phase not in ("faulted", "settled")
 
     def predicted_bytes(self, codec: Codec | None = None, seconds: float | None = None) -> int:
         """The size of so much audio, by the clips measured, or else by the nominal bitrate.
@@ -123,6 +142,8 @@ class ProfileStatus:
             "regret": self.regrets,
             "delivering": self.choice.codec.name,
             "deciding": self.deciding,
+            "phase": self.phase,
+            "fault": self.fault,
             "shadowing": self.shadowing,
             "measured": self.measured,
             "files": self.pool.files,
@@ -140,7 +161,7 @@ class EngineStatus:
     unsent: bool
     queue_age: float
     paused: Pause | None
-    stalled: bool
+    outages: tuple[Outage, ...]
     workers: int
     busy: int
     profiles: Mapping[str, ProfileStatus]
@@ -156,6 +177,7 @@ class EngineStatus:
             "jobs": self.jobs,
             "queue_age_seconds": round(self.queue_age, 3),
             "paused": self.paused,
+            "outages": [outage.message for outage in self.outages],
             "workers": {"total": self.workers, "busy": self.busy},
             "profiles": {name: profile.as_dict() for name, profile in self.profiles.items()},
         }

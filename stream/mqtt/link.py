@@ -120,7 +120,7 @@ class Link:
             return {
                 name: verdict
                 for name, profile in status.profiles.items()
-                if (verdict := profile.verdict) is not sent.get(name)
+                if (verdict := profile.verdict) != sent.get(name)
                 and (verdict.measurements or verdict.status != "racing")
             }
 

@@ -1,13 +1,20 @@
 """The files that each profile has seen, with what their headers said."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from stream.audio.model import clip_count
 from stream.model.jobs import File, Stamp
+from stream.model.status import Extent
 from stream.store.database import Queries
 
 _SELECT = "SELECT name, size, mtime_ns, seconds, lossy, id, identity, present, last_job FROM files"
+_TALLY = """INSERT INTO pools VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (profile, lossy) DO UPDATE SET
+            files = files + excluded.files, clips = clips + excluded.clips,
+            seconds = seconds + excluded.seconds, bytes = bytes + excluded.bytes,
+            turnover = turnover + excluded.turnover"""
 _PAGE = 1000
 
 
@@ -34,20 +41,47 @@ class FileTable(Queries):
             after = os.fsencode(page[-1].name)
 
     def save(self, profile: str, file: File) -> int:
-        """Add or update a file, and return its id. Its identity is kept while its stamp is."""
+        """Add or update a file, and its pool's totals, and return its id.
+
+        New audio counts as turnover, and new tags do not. A file that was never identified was
+        never measured, so for it the same length is enough.
+        """
+        known = self.named(profile, file.name)
+        if known and known.stamp == file.stamp:
+            file = file._replace(identity=file.identity or known.identity)
+        same = known is not None and known.identity in (None, file.identity)
+        same &= known is not None and (known.present, known.seconds) == (file.present, file.seconds)
+        for each, sign in ((known, -1), (file, 1)):
+            if each and each.present and (clips := clip_count(each.seconds)):
+                extent = (sign * n for n in (1, clips, each.seconds, each.stamp.size))
+                self._sql.execute(_TALLY, [profile, each.lossy, *extent, 0 if same else clips])
+        name, stamp, seconds, lossy, _, *rest = file
         [[id_]] = self._sql.execute(
-            """INSERT INTO files (profile, name, size, mtime_ns, seconds, lossy, last_job)
-               VALUES (?, ?, ?, ?, ?, ?, ?)
+            """INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                ON CONFLICT (profile, name) DO UPDATE SET
-                   identity = iif(size = excluded.size AND mtime_ns = excluded.mtime_ns,
-                                  identity, NULL),
                    size = excluded.size, mtime_ns = excluded.mtime_ns,
-                   seconds = excluded.seconds, lossy = excluded.lossy,
-                   present = 1, last_job = max(last_job, excluded.last_job)
+                   seconds = excluded.seconds, lossy = excluded.lossy, identity = excluded.identity,
+                   present = excluded.present, last_job = max(last_job, excluded.last_job)
                RETURNING id""",
-            [profile, os.fsencode(file.name), *file.stamp, file.seconds, file.lossy, file.last_job],
+            [profile, os.fsencode(name), *stamp, seconds, lossy, *rest],
         )
         return id_
+
+    def pool(self, profile: str, lossy: bool) -> tuple[Extent, int]:
+        """The audio that is present, with or without the lossy files, and the turnover so far."""
+        [[files, clips, seconds, size, turnover]] = self._sql.execute(
+            """SELECT total(files), total(clips), total(seconds), total(bytes), total(turnover)
+               FROM pools WHERE profile = ? AND lossy <= ?""",
+            [profile, lossy],
+        )
+        return Extent(int(files), int(clips), seconds, int(size)), int(turnover)
+
+    def snapshot(self, profile: str) -> bytes:
+        query = "SELECT members FROM snapshots WHERE profile = ?"
+        return self._sql.execute(query, [profile]).fetchone()[0]
+
+    def save_snapshot(self, profile: str, members: bytes) -> None:
+        self._sql.execute("REPLACE INTO snapshots VALUES (?, ?)", [profile, members])
 
     def identify(self, id_: int, stamp: Stamp, identity: str) -> None:
         """Note the identity that the file had at `stamp`, if that is still the stamp on record."""
@@ -55,7 +89,3 @@ class FileTable(Queries):
             "UPDATE files SET identity = ? WHERE id = ? AND size = ? AND mtime_ns = ?",
             [identity, id_, *stamp],
         )
-
-    def mark_absent(self, ids: Iterable[int]) -> None:
-        """Rows stay, so that a disk that was only unmounted rejoins the pool when it returns."""
-        self._sql.executemany("UPDATE files SET present = 0 WHERE id = ?", [(i,) for i in ids])

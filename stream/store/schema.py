@@ -107,4 +107,24 @@ STEPS = (
         PRIMARY KEY (target, digest, profile, name)
     ) WITHOUT ROWID;
     """,
+    """
+    -- A new file must cost a pool no more than a counter. Turnover is the clips that came or went.
+    CREATE TABLE pools (
+        profile TEXT NOT NULL,
+        lossy INTEGER NOT NULL,
+        files INTEGER NOT NULL,
+        clips INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        bytes INTEGER NOT NULL,
+        turnover INTEGER NOT NULL,
+        PRIMARY KEY (profile, lossy)
+    ) WITHOUT ROWID;
+    INSERT INTO pools
+    SELECT profile, lossy, count(*), sum((CAST(round(seconds * 1000) AS INTEGER) + 9999) / 10000),
+           sum(seconds), sum(size), 0
+    FROM files WHERE present AND seconds >= 1 GROUP BY profile, lossy;
+
+    -- The files that a profile's latest race draws from.
+    CREATE TABLE snapshots (profile TEXT PRIMARY KEY, members BLOB NOT NULL);
+    """,
 )

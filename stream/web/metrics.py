@@ -109,12 +109,23 @@ def _profiles(profiles: Profiles) -> Iterator[Metric]:
         ProfileStatus.predicted_bytes,
     )
     yield gauge("deciding", "1 while a new verdict is on its way.", lambda x: x.deciding)
+    yield gauge("faulted", "1 while a fault stops its measuring.", lambda x: x.fault is not None)
+    yield gauge("race", "The number of the race behind the verdict.", _detail("race"))
+    yield gauge("race_clips", "Clips that the verdict speaks of.", lambda x: x.verdict.pool or 0)
+    yield gauge("unreadable_clips", "Drawn clips that it leaves out.", _detail("unreadable"))
+    yield gauge("capped_measurements", "Its sizes and times past their ceiling.", _detail("capped"))
+    faults = ((name, each.faults) for name, each in profiles.items())
+    yield _counter("measuring_faults", "Tries to measure a clip that failed.", "profile", faults)
     delivering = (
         (profile, codec.name, codec == each.choice.codec)
         for profile, each in profiles.items()
         for codec in each.profile.codecs
     )
     yield _gauge("delivering", "1 for the codec that jobs get.", "profile codec", delivering)
+
+
+def _detail(key: str) -> Callable[[ProfileStatus], float]:
+    return lambda status: status.verdict.details.get(key, 0)
 
 
 def _strategies(profiles: Profiles) -> Iterator[Metric]:

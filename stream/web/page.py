@@ -95,6 +95,8 @@ def _answer(shown: ProfileStatus) -> tuple[str, str]:
         advice = f"In ffmpeg's terms: {ffmpeg_arguments(verdict)}."
     else:
         advice = f"Until that changes, jobs get {codec}."
+    if shown.fault and "withheld" not in verdict:
+        explanation.insert(0, f"Measuring is at fault: {shown.fault}.")
     return headline, " ".join([*explanation, advice, promise(verdict)])
 
 

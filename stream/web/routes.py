@@ -11,6 +11,7 @@ from stream.model.status import LinkStatus
 from stream.web.controls import add_controls
 from stream.web.metrics import create_registry
 from stream.web.page import FAILURES_SHOWN, assets, render
+from stream.wording import printable
 
 MAX_LISTED = 10_000
 
@@ -40,8 +41,8 @@ def create_app(engine: Engine, link: Callable[[], LinkStatus]) -> web.Applicatio
     async def health(_: web.Request) -> web.Response:
         if not link().connected:
             raise web.HTTPServiceUnavailable(text=f"not connected to {link().address}\n")
-        if engine.status().stalled:
-            raise web.HTTPServiceUnavailable(text="cannot write the state: is its disk full?\n")
+        if outages := engine.status().outages:
+            raise web.HTTPServiceUnavailable(text=f"{printable(outages[0].message)}\n")
         return web.Response(text="ok\n")
 
     async def status(_: web.Request) -> web.Response:

@@ -1,8 +1,9 @@
 """What every part that hands out work is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from stream.background import Pulse
+from stream.library.outages import Outages
 from stream.library.roots import Libraries
 from stream.store import Store
 from stream.workers.leases import Workers
@@ -15,4 +16,5 @@ class Context:
     libraries: Libraries
     batch: bool
     """Whether the intake ends. Then nothing is raced or delivered before it has."""
-    pulse: Pulse = field(default_factory=Pulse)
+    pulse: Pulse
+    outages: Outages

@@ -57,7 +57,7 @@ def test_a_profile_inherits_the_top_level_but_not_half_a_problem(tmp_path):
         ('strategy = "race"\nminimize = "-rating"', "race cannot learn from ratings"),
         ('strategy = "race"\ndeliver = "played"', "needs a bandit"),
         ('strategy = "psp"\nbound = "best"', "rademacher"),
-        ("guard = 0.5", "guard: input should be less"),
+        ("guard = 0.5", "guard: give a quality"),
         ("workers = ", "not valid UTF-8 TOML"),
     ],
 )

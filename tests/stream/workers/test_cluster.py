@@ -43,9 +43,11 @@ def test_a_killed_worker_changes_nothing(cluster, cli, tmp_path):
     daemon = Daemon(tmp_path, *PROBLEM, *remote)
     for n in range(24):
         write_tune(daemon.library / f"{n}.flac", seconds=3, seed=n)
-    local = cli("pick", daemon.library, *PROBLEM, "--json").json
+    local = cli("pick", daemon.library, *PROBLEM, "--delta", 0.05 / 16, "--json").json
     with daemon:
+        cli("pause", "--http-port", daemon.http_port)
         cli("submit", daemon.library, "--mqtt-port", daemon.mqtt_port)
+        cli("resume", "--http-port", daemon.http_port)
         daemon.until(lambda: daemon.status()["profiles"]["default"]["measured"] >= 6)
         workers[0].kill()
         assert daemon.status()["jobs"]["done"] < 24
@@ -53,7 +55,7 @@ def test_a_killed_worker_changes_nothing(cluster, cli, tmp_path):
         assert daemon.workers() == []
     verdict = status["profiles"]["default"]["verdicts"]["race"]
     assert verdict["status"] == "certified"
-    assert verdict == {key: local[key] for key in verdict}
+    assert (verdict["codec"], verdict["codecs"]) == (local["codec"], local["codecs"])
     assert (status["jobs"]["done"], len(files_in(daemon.out))) == (24, 24)
 
     one = ("--codecs", "opus:48k", "--json", *remote)

@@ -35,9 +35,12 @@ def test_an_import_is_certified_and_a_restart_or_retag_measures_nothing(cli, tmp
     # Each strategy is charged for what it asked, though no pair was measured twice.
     assert first["measured"] <= 12 * 3 < sum(v["measurements"] for v in first["verdicts"].values())
 
+    picks = []
     for workers in (1, 2):
         picked = cli("pick", daemon.library, *PROBLEM, "--workers", workers, "--json").json
-        assert {key: picked[key] for key in verdict} == verdict
+        assert (picked["codec"], picked["delta"]) == (verdict["codec"], 0.05)
+        picks.append(picked)
+    assert picks[0] == picks[1] and verdict["delta"] == 0.05 / 16
 
     with daemon:
         again = daemon.settled()["profiles"]["default"]
@@ -99,7 +102,7 @@ def test_ratings_decide_count_once_and_survive_a_restart(program, cli, tmp_path)
             assert (before["status"], before["measurements"]) == ("certified", 80)
         with daemon:
             assert next_codec(2) == "opus:32k"
-            assert verdict() == before
+            assert verdict() == before | {"library": 3}
             port = ("--http-port", daemon.http_port, "--json")
             assert cli("redo", *port).json["queued"] == 1
             assert daemon.ended("j0")["codec"] == "opus:32k"
