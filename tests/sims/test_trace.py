@@ -65,7 +65,7 @@ def test_a_sample_index_saved_with_decimals_names_the_same_clip(read):
 def test_the_default_problem_takes_ceilings_from_names_or_else_from_the_trace(read):
     problem = read(CLEAN).problem(Question())
     assert (problem.loss.text, problem.constraints[0].text) == ("kbps", "odg >= -1")
-    assert problem.high[:, 0].tolist() == [116, 110]
+    assert problem.high[:, 0].tolist() == [140, 110]
 
 
 def test_an_unknown_column_is_a_criterion(read):
