@@ -57,6 +57,7 @@ export class Player {
 
   constructor(changed) {
     this.#changed = changed;
+    if (navigator.audioSession) navigator.audioSession.type = "playback"; // past a mute switch
     $("#pause").onclick = () => this.#toggle();
     $("#whole").onclick = () => this.#loop(0, this.#length);
     this.#followPointer($("#wave"));
