@@ -19,7 +19,8 @@ from statistics import fmean
 
 from benchmarks.timing import FFMPEG, cpu, run
 from stream.audio.codecs import parse_codec, parse_codecs
-from stream.audio.decode import read_clip
+from stream.audio.decode import AudioFile, read_clip
+from stream.audio.grading import grade_output
 from stream.audio.guard import transcode_guarded
 from stream.audio.measure import measure_clip
 from stream.audio.model import AUDIO_SUFFIXES, clip_count, clip_offset
@@ -74,22 +75,33 @@ def transcoding(files: Sequence[Path], scratch: Path) -> None:
 
 
 def guarding(files: Sequence[Path], scratch: Path, start: str, floor: float) -> None:
+    """The guard's time against a plain transcode, and its bytes against a full search."""
     ladder, target = parse_codecs("music"), scratch / "out.part"
     measure_clip(files[0], 0, ladder[:1], ["peaq"])
     chosen: Counter[str] = Counter()
-    plain = guarded = size = 0.0
+    plain = guarded = size = least = 0.0
     for path in files:
         plain += cpu(partial(transcode, path, target, parse_codec(start)))
         began = time.process_time()
         written = transcode_guarded(path, target, parse_codec(start), ladder, floor)
         guarded += time.process_time() - began
-        size += target.stat().st_size
+        size += (smallest := target.stat().st_size)
         chosen[written.codec] += 1
         if written.grades and not written.grades.met:
             print(f"  no setting passes on {path.name}")
+        elif written.grades:
+            if (lowest := grade_output(AudioFile(path), target, floor).lowest) < floor:
+                print(f"  {path.name} reaches only {lowest:.3f} when it is read back")
+            for lower in reversed(ladder[: ladder.index(parse_codec(written.codec))]):
+                transcode(path, target, lower)
+                if grade_output(AudioFile(path), target, floor).lowest < floor:
+                    break
+                smallest = target.stat().st_size
+        least += smallest
     seconds = sum(probe(path).seconds for path in files)
     print(f"guard at {floor:g} from {start}: {guarded / plain:.2f} times a plain transcode's time")
     print(f"  {size / 1e6:.2f} MB, {size / 125 / seconds:.0f} kbit/s: {dict(chosen.most_common())}")
+    print(f"  {size / least - 1:.1%} more bytes than a full search")
 
 
 def quality(files: Sequence[Path]) -> None:
@@ -123,8 +135,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["measure", "transcode", "guard", "memory"])
     parser.add_argument("--library", type=Path, help="a folder of audio; default: generated")
-    parser.add_argument("--start", default="opus:48k", help="the guard's first setting")
-    parser.add_argument("--floor", type=float, default=-0.5)
+    parser.add_argument("--start", default="opus:96k", help="the guard's first setting")
+    parser.add_argument("--floor", type=float, default=4.2)
     parser.add_argument("--hours", type=float, default=0.25, help="the audiobook's length")
     parser.add_argument("--book-codecs", default="opus:24k,mp3:32k,aac:32k")
     options = parser.parse_args()

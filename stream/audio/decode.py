@@ -63,7 +63,8 @@ class AudioFile:
     def levelled(self, form: PcmForm, layout: str) -> Iterator[Samples]:
         """The samples at the level of an output in `layout`."""
         factor = 10 ** (self.level(layout).gain_db / 20)
-        return self.blocks(form) if factor == 1 else (block * factor for block in self.blocks(form))
+        for block in self.blocks(form):
+            yield block if factor == 1 else block * factor
 
     def blocks(self, form: PcmForm) -> Iterator[Samples]:
         if self._keep and form not in self._kept:

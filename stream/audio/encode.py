@@ -4,13 +4,13 @@ import io
 import struct
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain
-from typing import BinaryIO
+from itertools import chain, islice
+from typing import Any, BinaryIO
 
 import av
 from av.container import OutputContainer
@@ -18,9 +18,20 @@ from av.container import OutputContainer
 from stream.audio.codecs import Codec, coded_rate, most_kbps, nearest_codec
 from stream.audio.layouts import coded_layout, speakers
 from stream.audio.model import NO_CAPS, AudioError, Caps, Chapter
-from stream.audio.pcm import PcmForm, Samples, convert, form_of, join, split, to_frame, writing
+from stream.audio.pcm import (
+    PcmForm,
+    Samples,
+    convert,
+    decoded_blocks,
+    form_of,
+    join,
+    split,
+    to_frame,
+    writing,
+)
 from stream.audio.source import Source, read_source
 
+_DECODERS = {"opus": "opus", "mp3": "mp3float", "aac": "aac"}
 _MUXERS = {"opus": "opus", "mp3": "mp3", "aac": "ipod"}
 _LAME_DELAY = 1105
 _LAMBDA_PER_QUALITY = 118  # FFmpeg's FF_QP2LAMBDA
@@ -117,25 +128,66 @@ def muxer(
 
 
 def encode(
-    blocks: Iterable[Samples], file: BinaryIO, plan: Encoding, chapters: Sequence[Chapter] = ()
+    blocks: Iterable[Samples],
+    file: BinaryIO,
+    plan: Encoding,
+    chapters: Sequence[Chapter] = (),
+    listen: Callable[[Iterator[Samples]], bool] | None = None,
 ) -> Payload:
-    """Encode a stream that is already in the plan's form."""
-    samples = size = count = 0
-    with muxer(file, plan.codec.family, plan.form.rate, chapters) as container:
-        stream = _add_encoder(container, plan)
+    """Encode a stream that is already in the plan's form.
+
+    `listen` is given the output, decoded as it is made, and says whether to finish the file.
+    """
+    samples = size = delay = 0
+
+    def written() -> Iterator[bytes]:
+        nonlocal samples, size, delay
+        count = 0
         for block in chain(blocks, [None]):
             frame = None if block is None else to_frame(block, plan.form)
             if frame:
                 frame.pts, frame.time_base = samples, Fraction(1, plan.form.rate)
                 samples += frame.samples
             packets = stream.encode(frame)
-            size += sum(packet.size for packet in packets)
+            if packets and not count:
+                delay = -(packets[0].pts or 0)
             if packets and plan.codec.family == "mp3":
                 coded = (count + len(packets)) * stream.codec_context.frame_size
                 _mark_gaps(packets, not count, 0 if frame else coded - _LAME_DELAY - samples)
             count += len(packets)
+            contents = list(map(bytes, packets))
+            size += sum(map(len, contents))
             container.mux(packets)
+            yield from contents
+
+    def heard() -> Iterator[Samples]:
+        position = 0
+        for block in decoded_blocks(_decode(contents, stream, plan)):
+            part = block[:, max(delay - position, 0) : max(delay + samples - position, 0)]
+            position += block.shape[1]
+            if part.size:
+                yield part
+
+    with muxer(file, plan.codec.family, plan.form.rate, chapters) as container:
+        stream, contents = _add_encoder(container, plan), written()
+        if listen is None or listen(heard()):
+            deque(contents, maxlen=0)
     return Payload(samples, size)
+
+
+def _decode(
+    contents: Iterator[bytes], stream: av.AudioStream, plan: Encoding
+) -> Iterator[av.AudioFrame]:
+    """All the samples in an encoder's packets, its delay included."""
+    first = list(islice(contents, 1))  # The encoder has its header once it has begun.
+    header = bytearray(stream.codec_context.extradata or b"")
+    if plan.codec.family == "opus":
+        struct.pack_into("<H", header, 10, 0)  # The pre-skip.
+    decoder: Any = av.CodecContext.create(_DECODERS[plan.codec.family], "r")
+    decoder.extradata, decoder.sample_rate = bytes(header) or None, plan.form.rate
+    decoder.layout, decoder.thread_count = plan.form.layout, 1
+    for packet in chain(map(av.Packet, chain(first, contents)), [None]):
+        yield from decoder.decode(packet)
 
 
 def _mark_gaps(packets: Sequence["av.Packet[av.AudioStream]"], first: bool, padding: int) -> None:

@@ -19,7 +19,7 @@ from stream.audio.model import (
     clip_offset,
 )
 from stream.audio.pcm import Samples, side_by_side, to_16_bits
-from stream.audio.peaq import Grade, Reference, grade_blocks
+from stream.audio.peaq import Grade, grade_blocks
 
 _Pair = tuple[Samples, Samples]
 
@@ -86,47 +86,59 @@ def grade_output(source: AudioFile, output: Path, floor: float) -> Report:
     """Grade each clip of an output, and the whole of it unless a clip falls below the floor."""
     copy, form = AudioFile(output), graded_form(source.form, source.caps)
     original = source.levelled(form, copy.form.layout)
-    pairs = side_by_side(map(to_16_bits, original), map(to_16_bits, copy.blocks(form)))
+    return grade_stream(side_by_side(original, copy.blocks(form)), copy.seconds, floor)
+
+
+def grade_stream(
+    pairs: Iterable[_Pair], seconds: float, floor: float, whole: bool = True, give_up: bool = False
+) -> Report:
+    """As `grade_output`, for blocks side by side. `give_up` stops at the first clip that fails."""
     report = Report()
     passing, read_all = True, False
 
     def grade_clips() -> Iterator[_Pair]:
         nonlocal passing, read_all
-        for offset, (reference, degraded), fresh in _clips(pairs, copy.seconds):
-            if has_sound(reference):
-                report.grades.append(Reference(reference).grade(degraded))
+        for offset, clip, fresh in _clips(pairs, seconds):
+            if has_sound(clip[0]):
+                report.grades.append(grade_blocks([clip]))
                 report.clips[offset] = score(report.grades[-1], floor)
                 passing &= report.clips[offset] >= floor
-            if passing and clip_count(copy.seconds) > 1:
+            if passing and whole and clip_count(seconds) > 1:
                 yield fresh
+            elif give_up and not passing:
+                break
         read_all = True
 
     try:
-        whole = grade_blocks(grade_clips())
+        grade = grade_blocks(grade_clips())
     except AudioError:
         # Once the files have been read, this can only mean that no sound was passed on.
         if not read_all:
             raise
     else:
-        report.whole = score(whole, floor) if passing else math.inf
+        report.whole = score(grade, floor) if passing else math.inf
     return report
 
 
 def _clips(pairs: Iterable[_Pair], seconds: float) -> Iterator[tuple[float, _Pair, _Pair]]:
-    """Each clip's offset and samples, and those of its samples that no earlier clip had."""
+    """Each clip's offset and 16-bit samples, and those of them that no earlier clip had."""
     pairs = iter(pairs)
     count = clip_count(seconds)
-    held: list[Samples] = []
+    held: list[_Pair] = []
     first = given = read = 0
     for number in range(count):
-        offset = clip_offset(seconds, number)
+        offset, last = clip_offset(seconds, number), number == count - 1
         start = round(offset * GRADING_RATE)
         stop = start + _CLIP
-        while (read < stop or number == count - 1) and (pair := next(pairs, None)):
-            held.append(np.stack(pair))
+        while (read < stop or last) and (pair := next(pairs, None)):
+            held.append((to_16_bits(pair[0]), to_16_bits(pair[1])))
             read += pair[0].shape[1]
-        window = np.concatenate(held, axis=2)
-        clip = window[..., start - first : stop - first]
-        fresh = window[..., given - first : (read if number == count - 1 else stop) - first]
-        yield offset, (clip[0], clip[1]), (fresh[0], fresh[1])
-        held, first, given = [window[..., start - first :]], start, stop
+        window = np.hstack([pair[0] for pair in held]), np.hstack([pair[1] for pair in held])
+        fresh = _part(window, given - first, None if last else stop - first)
+        yield offset, _part(window, start - first, stop - first), fresh
+        following = round(clip_offset(seconds, number + 1) * GRADING_RATE)
+        held, first, given = [_part(window, following - first, None)], following, stop
+
+
+def _part(pair: _Pair, start: int, stop: int | None) -> _Pair:
+    return pair[0][:, start:stop], pair[1][:, start:stop]

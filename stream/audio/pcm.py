@@ -59,6 +59,27 @@ def to_blocks(frames: Iterable[av.AudioFrame], resampler: av.AudioResampler) -> 
         yield np.asarray(made.to_ndarray(), dtype=np.float32)
 
 
+def decoded_blocks(frames: Iterable[av.AudioFrame]) -> Iterator[Samples]:
+    """A decoder's short frames, joined, because each further step has a cost per call."""
+
+    def gathered() -> Iterator[av.AudioFrame]:
+        queue = av.AudioFifo()
+        for frame in frames:
+            frame.pts = None
+            try:
+                queue.write(frame)
+            except ValueError:
+                raise AudioError(
+                    "the audio changes its rate or channels midway; split it"
+                ) from None
+            if queue.samples >= BLOCK and (joined := queue.read()):
+                yield joined
+        if joined := queue.read():
+            yield joined
+
+    return to_blocks(gathered(), av.AudioResampler("fltp", threads=1))
+
+
 def convert(blocks: Iterable[Samples], given: PcmForm, wanted: PcmForm) -> Iterator[Samples]:
     """Resample and remix, with no delay. A downmix is scaled so that it cannot clip."""
     if given == wanted:

@@ -20,7 +20,7 @@ from stream.audio.cues import Cue, emphasised_whole, read_cues
 from stream.audio.emphasis import de_emphasise
 from stream.audio.layouts import named_layout
 from stream.audio.model import MAX_SECONDS, AudioError, SourceInfo
-from stream.audio.pcm import BLOCK, PcmForm, Samples, span, to_blocks
+from stream.audio.pcm import PcmForm, Samples, decoded_blocks, span
 from stream.audio.window import Window
 
 # FFmpeg is handed an open file and no protocol, and may use no demuxer that follows references.
@@ -115,12 +115,11 @@ class Source:
         """The samples from `start` on. If the file ends before it says it does, that is raised."""
         length, emphasis = self.length, self.emphasis
         frames, position = self._frames_from(start)
-        resampler = av.AudioResampler("fltp", threads=1)
         # Only MP4 leaves it to the reader to drop the encoder's padding.
         padded = self.lossy and "mp4" in self.container.format.name
         stop = length if padded else MAX_SECONDS * self.form.rate
         reached = start
-        blocks = to_blocks(self._gathered(frames), resampler)
+        blocks = decoded_blocks(frames)
         if emphasis:
             blocks = de_emphasise(blocks, self.form.rate, position, emphasis)
         for block in span(blocks, start - position, stop - position):
@@ -168,22 +167,6 @@ class Source:
                 self.skipped_packets += 1
                 continue
             yield from frames
-
-    def _gathered(self, frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-        """Join a decoder's short frames, because each further step has a cost per call."""
-        queue = av.AudioFifo()
-        for frame in frames:
-            frame.pts = None
-            try:
-                queue.write(frame)
-            except ValueError:
-                raise AudioError(
-                    "the audio changes its rate or channels midway; split it"
-                ) from None
-            if queue.samples >= BLOCK and (joined := queue.read()):
-                yield joined
-        if joined := queue.read():
-            yield joined
 
 
 def is_picture(stream: av.stream.Stream) -> bool:

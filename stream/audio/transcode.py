@@ -3,8 +3,10 @@
 import io
 import os
 import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import tee
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,10 +14,10 @@ import numpy as np
 
 from stream.audio import lame
 from stream.audio.codecs import Codec, parse_codec
-from stream.audio.decode import AudioFile
+from stream.audio.decode import AudioFile, graded_form
 from stream.audio.encode import Payload, encode, muxer, plan_encoding
 from stream.audio.model import NO_CAPS, USUAL_STYLE, AudioError, Caps, Style, Written
-from stream.audio.pcm import PcmForm
+from stream.audio.pcm import PcmForm, Samples, convert, side_by_side
 from stream.audio.source import Source, open_source, read_source
 from stream.audio.tags import Tags, read_tags, write_tags
 from stream.audio.tags.gain import fit_to_output
@@ -90,12 +92,28 @@ def _blank(family: str) -> tuple[bytes, int]:
     return file.getvalue(), tally.bytes
 
 
-def write_audio(source: AudioFile, tags: Tags, target: Path, codec: Codec) -> Draft:
+def write_audio(
+    source: AudioFile,
+    tags: Tags,
+    target: Path,
+    codec: Codec,
+    listen: Callable[[Iterator[tuple[Samples, Samples]]], bool] | None = None,
+) -> Draft:
+    """`listen` hears the source and the output side by side, and says whether to finish."""
     plan = plan_encoding(codec, source.form, source.caps)
     refuse_overwriting(target, source.path)
     level = source.level(plan.form.layout)
+    graded = graded_form(source.form, source.caps)
+    blocks, original = (source.levelled(form, plan.form.layout) for form in (plan.form, graded))
+    if listen and graded == plan.form:
+        blocks, original = tee(blocks)
+
+    def compare(heard: Iterator[Samples]) -> bool:
+        assert listen
+        return listen(side_by_side(original, convert(heard, plan.form, graded)))
+
     with target.open("wb") as file:
-        tally = encode(source.levelled(plan.form, plan.form.layout), file, plan, tags.chapters)
+        tally = encode(blocks, file, plan, tags.chapters, compare if listen else None)
     notes = [*plan.notes, *level.notes]
     if source.emphasised:
         notes.append("the CD's pre-emphasis was undone")

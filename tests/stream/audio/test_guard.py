@@ -11,6 +11,7 @@ from stream.audio.pcm import to_16_bits, write_pcm
 from stream.audio.peaq import Reference
 from stream.audio.source import probe
 from stream.audio.tags import read_tags
+from stream.audio.tonality import most_tonal
 from tests.stream.audio.files import convert, sound, write
 
 LADDER = parse_codecs("opus:24k,opus:32k,opus:48k,opus:64k,opus:96k,opus:160k")
@@ -72,6 +73,29 @@ def test_every_family_is_guarded_under_caps(short, tmp_path, codec):
     written = transcode_guarded(short[0], tmp_path / "x.part", ladder[0], ladder, -1, Caps(None, 1))
     assert written.grades.met
     assert probe(tmp_path / "x.part").channels == 1
+
+
+@pytest.mark.parametrize(("channels", "caps"), [(2, Caps()), (6, Caps()), (2, Caps(22_050, 1))])
+def test_what_is_heard_while_encoding_is_the_delivered_file(tmp_path, codec, channels, caps):
+    source, target = write(tmp_path / "x.flac", 1.1, channels=channels), tmp_path / "x.part"
+    grades = transcode_guarded(source, target, codec, [codec], 1, caps).grades
+    [again] = grade_output(AudioFile(source, caps), target, 1).grades
+    assert (grades.worst, grades.worst_quality) == pytest.approx((again.odg, again.quality))
+
+
+def test_the_purest_tones_are_tried_first(tmp_path):
+    samples = np.random.default_rng(0).normal(0, 0.05, (1, 35 * 8_000))
+    samples[:, :80_000], samples[:, 160_000:240_000] = 0, sound(10, 8_000, 1)
+    write_pcm(tmp_path / "x.flac", samples, 8_000)
+    assert most_tonal(AudioFile(tmp_path / "x.flac"), 9) == [20, 25, 10]
+
+
+def test_a_floor_on_quality_takes_one_pass_where_the_probe_is_right(long, tmp_path, monkeypatch):
+    passes, write_audio = [], guard.write_audio
+    monkeypatch.setattr(guard, "write_audio", lambda *a: passes.append(a[3]) or write_audio(*a))
+    written = transcode_guarded(long, tmp_path / "x.part", LADDER[-1], LADDER, 4.2)
+    assert [codec.name for codec in passes] == [written.codec] != [LADDER[-1].name]
+    assert grade_output(AudioFile(long), tmp_path / "x.part", 4.2).lowest >= 4.2
 
 
 def test_each_clip_and_the_whole_are_graded_as_they_would_be_alone(long):
