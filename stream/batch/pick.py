@@ -10,6 +10,7 @@ from stream.library.scan import scan
 from stream.model.profile import DEFAULT
 from stream.model.status import ProfileStatus, Show, Warn
 from stream.settings import Settings
+from stream.wording import count, describe_saving
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,18 @@ class Picked:
     status: ProfileStatus
     lossy: int
     unreadable: dict[Path, str]
+
+    @property
+    def saving(self) -> list[str]:
+        """What the leader, if there is one, makes of the library's size."""
+        pool, leader = self.status.pool, self.status.leader
+        saving = describe_saving(pool.bytes, self.status.predicted_bytes(leader))
+        return [f"For {count(pool.files, 'file')}, {saving}."] if leader else []
+
+    @property
+    def unsampled(self) -> list[str]:
+        lossy = f"Not sampled, being lossy: {count(self.lossy, 'file')}. See --lossy."
+        return [lossy] if self.lossy else []
 
 
 async def pick(settings: Settings, show: Show, warn: Warn) -> Picked:

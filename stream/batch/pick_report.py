@@ -1,58 +1,126 @@
 """The operator's page for a `pick`: size against quality, predicted sizes, and the worst clips."""
 
+import io
 from pathlib import Path
 from statistics import fmean
 
+from stream.audio.model import NO_CAPS, AudioError, Caps
 from stream.batch.pick import Picked
-from stream.model.status import Measurement
-from stream.report import Axis, Cloud, Figure, Page, Whisker, forest, scatter
-from stream.wording import describe, format_bytes
+from stream.model.advice import advise, promise
+from stream.model.status import Measurement, ProfileStatus
+from stream.report import Axis, Cloud, Figure, Page, Whisker, forest, players, scatter
+from stream.wording import count, format_bytes
 
 _WORST_CLIPS = 15
+_PLAYED = 6
+"""Each adds 2 to 3 MB to the page."""
+
+_ByCodec = dict[str, list[Measurement]]
 
 
 def pick_page(folder: Path, picked: Picked) -> Page:
     status, verdict = picked.status, picked.status.verdict
-    predicted = {codec.name: status.predicted_bytes(codec) for codec in status.profile.codecs}
-    headline, *explanation = describe(verdict.as_dict())
+    headline, *explanation = advise(verdict.as_dict())
     page = Page(f"The best codec for {folder.absolute().name}", headline)
-    size = predicted.get(verdict.codec or "")
+    size = status.predicted_bytes(status.leader) if status.leader else None
     page.key_figures(
         {
-            "Certified" if verdict.status == "certified" else "Leader": verdict.codec,
-            "Audio": f"{status.pool.files:,} files, {status.pool.seconds / 3600:.1f} h",
+            "Certified" if verdict.status == "certified" else "Best so far": verdict.codec,
+            "Audio": f"{count(status.pool.files, 'file')}, {status.pool.seconds / 3600:.1f} h",
             "Sources": format_bytes(status.pool.bytes),
-            "Predicted size": format_bytes(size) if size else None,
-            "Saved": f"{1 - size / status.pool.bytes:.0%}" if size else None,
+            "Predicted size": None if size is None else format_bytes(size),
         }
     )
-    for line in explanation:
+    for line in (*explanation, *picked.saving, promise(verdict.as_dict()), *picked.unsampled):
         page.paragraph(line)
-    by_codec = {
-        s.codec: [x for x in status.measurements if x.codec.name == s.codec] for s in verdict.codecs
-    }
-    by_codec = {codec: samples for codec, samples in by_codec.items() if samples}
-    graded = all("peaq" in sample.values for sample in status.measurements)
+    by_codec: _ByCodec = {standing.codec: [] for standing in verdict.codecs}
+    for each in status.measurements:
+        by_codec[each.codec.name].append(each)
+    by_codec = {codec: measured for codec, measured in by_codec.items() if measured}
+    graded = all("quality" in each.values for each in status.measurements)
 
+    if graded and verdict.codec in by_codec:
+        _add_worst_clips(page, folder, status, by_codec[verdict.codec])
+    _add_charts(page, status, by_codec if graded else {})
+    _add_sizes(page, status, by_codec, graded)
+    if picked.unreadable:
+        page.heading(f"Left out: {count(len(picked.unreadable), 'file')}")
+        page.table(["file", "why"], picked.unreadable.items())
+    return page
+
+
+def _add_worst_clips(
+    page: Page, folder: Path, status: ProfileStatus, measured: list[Measurement]
+) -> None:
+    worst = sorted(measured, key=_quality)[:_WORST_CLIPS]
+    page.heading(f"The worst clips at {status.verdict.codec}")
+    page.paragraph(
+        f"These are the worst among the {count(len(measured), 'clip')} measured at this setting, "
+        f"of {status.pool.clips:,} in the library. "
+        + "Others may be worse. "
+        * (len(measured) < status.pool.clips)
+        + "A certificate is about the mean; --guard sets a floor for every file. "
+        "To learn whether you really hear a difference, take the blind test: codecrace ears."
+    )
+    page.figures(
+        *(
+            Figure(
+                _players(folder, each, status.profile.caps),
+                each.clip.name,
+                f"From {_start(each)}. Quality {_quality(each):.2f} of 5.",
+            )
+            for each in worst[:_PLAYED]
+        )
+    )
+    page.table(
+        ["file", "from", "quality", "kbit/s"],
+        (
+            [each.clip.name, _start(each), f"{_quality(each):.2f}", f"{each.values['kbps']:.0f}"]
+            for each in worst
+        ),
+    )
+
+
+def _players(folder: Path, measured: Measurement, caps: Caps) -> str:
+    """Both are decoded, so that every browser plays them, whatever the codec."""
+    from stream.audio.measure import Clip
+    from stream.audio.pcm import form_of, split, write_blocks
+
+    path, offset = folder / measured.clip.name, measured.clip.offset
+    try:
+        clip = Clip(path, offset, caps)
+        versions = {
+            "Original": (clip if caps == NO_CAPS else Clip(path, offset, NO_CAPS)).samples,
+            measured.codec.name: clip.heard(clip.encode(measured.codec)),
+        }
+    except (AudioError, OSError) as error:
+        return f"This clip cannot be played: {error}"
+    files = {label: io.BytesIO() for label in versions}
+    for label, samples in versions.items():
+        write_blocks(files[label], ".flac", form_of(samples), split(samples))
+    return players({label: file.getvalue() for label, file in files.items()})
+
+
+def _add_charts(page: Page, status: ProfileStatus, graded: _ByCodec) -> None:
     page.heading("Size against quality")
-    if graded and by_codec:
+    if graded:
         clouds = [
-            Cloud(codec, [s.values["kbps"] for s in samples], list(map(_odg, samples)))
-            for codec, samples in by_codec.items()
+            Cloud(codec, [each.values["kbps"] for each in measured], list(map(_quality, measured)))
+            for codec, measured in graded.items()
         ]
         caption = (
-            "A dot for each clip, a large one for the mean. 0 is imperceptible, −4 very annoying."
+            "A dot for each clip, a large one for the mean. 5 is the best quality, 1 the worst."
         )
-        page.figures(
-            Figure(scatter(clouds, Axis("kbit/s"), Axis("ODG")), "Every measured clip", caption)
-        )
+        chart = scatter(clouds, Axis("kbit/s"), Axis("quality"))
+        page.figures(Figure(chart, "Every measured clip", caption))
+    standings = status.verdict.codecs
     page.figures(
         *(
             Figure(
                 forest(
                     {
                         s.codec: [Whisker("", each.low, each.mean, each.high)]
-                        for s in verdict.codecs
+                        for s in standings
                         if (each := s.criteria[name]).mean is not None
                     },
                     Axis(name),
@@ -60,49 +128,47 @@ def pick_page(folder: Path, picked: Picked) -> Page:
                 f"Mean {name}",
                 "Each interval is for one codec alone, so they can overlap after a certificate.",
             )
-            for name in verdict.codecs[0].criteria
+            for name in standings[0].criteria
+            if name != "nominal"
         )
     )
 
+
+def _add_sizes(page: Page, status: ProfileStatus, by_codec: _ByCodec, graded: bool) -> None:
+    sizes = {codec.name: status.predicted_bytes(codec) for codec in status.profile.codecs}
+    standings = {standing.codec: standing for standing in status.verdict.codecs}
+
+    def mean(codec: str, name: str) -> float:
+        """The verdict's own, which the terminal prints, if it has one."""
+        known = standings[codec].criteria.get(name)
+        if known and known.mean is not None:
+            return known.mean
+        return fmean(each.values[name] for each in by_codec[codec])
+
     page.heading("Predicted size of the library")
     page.table(
-        ["codec", "clips measured", "kbit/s", "mean ODG", "worst ODG", "size", "of the sources"],
+        ["codec", "clips", "kbit/s", "mean quality", "worst quality", "size", "of the sources"],
         (
             [
                 codec,
-                len(samples),
-                f"{fmean(s.values['kbps'] for s in samples):.0f}",
-                f"{fmean(map(_odg, samples)):z.2f}" if graded else None,
-                f"{min(map(_odg, samples)):z.2f}" if graded else None,
-                format_bytes(predicted[codec]),
-                f"{predicted[codec] / status.pool.bytes:.0%}",
+                standings[codec].measurements,
+                f"{mean(codec, 'kbps'):.1f}",
+                f"{mean(codec, 'quality'):.2f}" if graded else None,
+                f"{min(map(_quality, measured)):.2f}" if graded else None,
+                format_bytes(sizes[codec]),
+                f"{sizes[codec] / status.pool.bytes:.0%}",
             ]
-            for codec, samples in by_codec.items()
+            for codec, measured in by_codec.items()
         ),
     )
     page.paragraph(
         "Sizes leave out tags and art. A codec that was dropped early rests on few clips."
     )
 
-    if graded and verdict.codec in by_codec:
-        page.heading(f"The worst clips at {verdict.codec}")
-        page.paragraph(
-            "Listen to these. A certificate is about the mean; --guard sets a floor for every file."
-        )
-        page.table(
-            ["file", "from", "ODG", "kbit/s"],
-            (
-                [
-                    sample.clip.name,
-                    "{}:{:02}".format(*divmod(int(sample.clip.offset), 60)),
-                    f"{_odg(sample):z.2f}",
-                    f"{sample.values['kbps']:.0f}",
-                ]
-                for sample in sorted(by_codec[verdict.codec], key=_odg)[:_WORST_CLIPS]
-            ),
-        )
-    return page
+
+def _quality(measured: Measurement) -> float:
+    return measured.values["quality"]
 
 
-def _odg(sample: Measurement) -> float:
-    return -4 * sample.values["peaq"]
+def _start(measured: Measurement) -> str:
+    return "{}:{:02}".format(*divmod(int(measured.clip.offset), 60))

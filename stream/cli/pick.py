@@ -9,7 +9,6 @@ from stream.cli import options as o
 from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
 from stream.cli.verdicts import print_advice, print_side_by_side
-from stream.wording import count, describe_saving
 
 if TYPE_CHECKING:
     from stream.batch.pick import Picked
@@ -20,7 +19,7 @@ def pick(
     folder: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="DIR")],
     report: Annotated[
         Path | None,
-        Option(help="Write a page with charts and the worst clips.", metavar="FILE.html"),
+        Option(help="Write a page with charts, that plays the worst clips.", metavar="FILE.html"),
     ] = None,
     state: Annotated[
         Path | None, Option(help="Keep measurements here, for the next run.", metavar="DIR")
@@ -72,11 +71,9 @@ def _print(picked: "Picked") -> None:
     status = picked.status
     verdicts = {name: verdict.as_dict() for name, verdict in status.verdicts.items()}
     verdict = next(iter(verdicts.values()))
-    saving = describe_saving(status.pool.bytes, status.predicted_bytes(status.leader))
-    size = f"For {count(status.pool.files, 'file')}, {saving}."
-    print_advice(verdict, *([size] if status.leader else []))
+    print_advice(verdict, *picked.saving)
     if len(verdicts) > 1:
         say()
         print_side_by_side(verdicts)
-    if picked.lossy:
-        say(f"Not sampled, being lossy: {count(picked.lossy, 'file')}. See --lossy.")
+    for line in picked.unsampled:
+        say(line)

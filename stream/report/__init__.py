@@ -17,7 +17,7 @@ list, or by its `colour`, an index into the stylesheet's 14 colours.
 
 from stream.report.axes import Axis, Rule
 from stream.report.markup import Html, escape, number
-from stream.report.page import Figure, Page, stylesheet, table
+from stream.report.page import Figure, Page, players, stylesheet, table
 from stream.report.plane import Cloud, Line, Marker, lines, scatter
 from stream.report.rows import Whisker, forest, heat_grid
 
@@ -36,6 +36,7 @@ __all__ = [
     "heat_grid",
     "lines",
     "number",
+    "players",
     "scatter",
     "stylesheet",
     "table",

@@ -1,5 +1,6 @@
 """A page, built from the top down."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -12,7 +13,7 @@ _HEAD = Html(
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy"'
-    " content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">"
+    " content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:\">"
     '<link rel="icon" href="data:,">'
 )
 
@@ -28,11 +29,21 @@ def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
     return tag("div.scroll", tag("table", tag("thead", head), tag("tbody", *body)), tabindex=0)
 
 
+def players(recordings: Mapping[str, bytes]) -> Html:
+    """A labelled player for each FLAC file. The audio is part of the page."""
+
+    def player(label: str, flac: bytes) -> Html:
+        source = f"data:audio/flac;base64,{b64encode(flac).decode()}"
+        return tag("div.player", label, tag("audio", controls="", aria_label=label, src=source))
+
+    return Html("".join(player(*each) for each in recordings.items()))
+
+
 @dataclass(frozen=True)
 class Figure:
     """A chart with a title above and a caption below. A wide one takes a whole row."""
 
-    chart: Html
+    chart: str
     title: str
     caption: str = ""
     wide: bool = False

@@ -1,8 +1,14 @@
+import html
+import re
 import shutil
+from base64 import b64decode
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
+from stream.audio.measure import Clip
+from stream.audio.model import NO_CAPS
 from stream.audio.pcm import write_pcm
 from tests.harness import write_tune
 
@@ -16,14 +22,40 @@ def library(tmp_path):
     return tmp_path / "library"
 
 
-def test_the_verdict_says_which_codec_what_is_guaranteed_and_the_saving(cli, library, tmp_path):
+def test_the_verdict_and_its_report_say_which_codec_and_the_saving(cli, program, library, tmp_path):
     report = tmp_path / "report.html"
-    said = cli("pick", library, *CODECS, "--minimize", "peaq", "--report", report).stdout
+    (library / "broken.flac").write_bytes(b"fLaC")
+    done = cli("pick", library, *CODECS, "--minimize", "peaq", "--report", report, status=1)
+    said = done.stdout
     assert "Certified: opus:128k" in said and "With 95% confidence" in said
     assert "-c:a libopus -b:a 128k" in said and "finite-sample" not in said
     assert "% smaller" in said
     page = report.read_text()
     assert "<td>&lt;b&gt;" in page and "<td><b>" not in page and "<svg" in page
+    assert re.search("For 4 files.*", said)[0] in page
+    assert done.stderr.split("broken.flac: ")[1].splitlines()[0] in html.unescape(page)
+    looked_at = re.search(r"^opus:128k +(\d)", said, re.M)[1]
+    assert f"among the {looked_at} clips measured at this setting, of 4 in the library" in page
+
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        tab.goto(report.as_uri())
+        worst = tab.locator("figure").first
+        source = library / worst.locator("h3").inner_text()
+        tab.click("h1")
+        heard = []
+        for label in ("Original", "opus:128k"):
+            player = worst.get_by_label(label)
+            playing = (
+                "a => a.play().then(() => new Promise(r => a.ontimeupdate = () => r(a.duration)))"
+            )
+            assert player.evaluate(playing) == pytest.approx(1.5)
+            (tmp_path / "played.flac").write_bytes(
+                b64decode(player.get_attribute("src").split(",")[1])
+            )
+            heard.append(Clip(tmp_path / "played.flac", 0, NO_CAPS).samples)
+    assert np.array_equal(heard[0], Clip(source, 0, NO_CAPS).samples)
+    assert 0 < np.std(heard[0] - heard[1]) < 0.2 * np.std(heard[0])
 
 
 def test_silent_lossy_and_broken_files_are_never_sampled(cli, library, tmp_path):
