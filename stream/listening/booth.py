@@ -30,6 +30,7 @@ class Booth:
         self._state = state
         self._warn = warn
         self._audio: dict[tuple[int, str], asyncio.Task[list[bytes] | None]] = {}
+        self._making: set[asyncio.Task[list[bytes] | None]] = set()
         self._unplayable: set[Item] = set()
         self._answering = asyncio.Lock()
         self._over = asyncio.Event()
@@ -50,7 +51,7 @@ class Booth:
                 ready(f"http://{_HOST}:{bound}/")
                 await self._over.wait()
         finally:
-            for task in self._audio.values():
+            for task in self._making:
                 task.cancel()
             await asyncio.to_thread(stop_processes, self._processes)
         return self._sitting.verdict()
@@ -103,6 +104,8 @@ class Booth:
         for sitting in (now, _after(now, True), _after(now, False)) if now.rule().ask() else ():
             if (key := _key(sitting))[1] and key not in self._audio:
                 self._audio[key] = before.get(key) or asyncio.create_task(self._make(sitting))
+        # Audio for the answer that was not given may still be in the making.
+        self._making = {t for t in (*self._making, *self._audio.values()) if not t.done()}
 
     async def _pair(self, sitting: Sitting) -> list[bytes]:
         if made := await asyncio.shield(self._audio[_key(sitting)]):

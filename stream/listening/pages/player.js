@@ -3,7 +3,7 @@
 // One version fades out before the next fades in. Blending two would sound different when they
 // are the same, and so give the original away.
 const FADE = 0.005;
-const LEAD = 0.02;
+const LEAD = 0.04;
 const SHORTEST_LOOP = 0.5;
 
 export const $ = (selector) => document.querySelector(selector);
@@ -112,16 +112,16 @@ export class Player {
       }
       passage.copyToChannel(samples, channel);
     }
+    const source = new AudioBufferSourceNode(this.#context, { buffer: passage, loop: true });
+    const gain = new GainNode(this.#context, { gain: 0 });
+    source.connect(gain).connect(this.#context.destination);
+    source.onended = () => gain.disconnect();
     // On whole samples, or the browser would interpolate, and dull the sound.
     const whole = (time) => Math.round(time * rate) / rate;
     const start = whole(this.#soon() + FADE);
     const offset = whole((position ?? this.#position(start)) - this.#from) % passage.duration;
     this.#silence(start - FADE);
-    const source = new AudioBufferSourceNode(this.#context, { buffer: passage, loop: true });
-    const gain = new GainNode(this.#context, { gain: 0 });
     gain.gain.setValueAtTime(0, start).linearRampToValueAtTime(1, start + FADE);
-    source.connect(gain).connect(this.#context.destination);
-    source.onended = () => gain.disconnect();
     source.start(start, Math.max(offset, 0));
     this.#voice = { source, gain, start, offset };
     this.chosen = version;

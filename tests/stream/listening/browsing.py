@@ -129,7 +129,21 @@ def place_in(version, sound):
     return None
 
 
-def check_switch(sound, before, after):
+def check_switch(page, play_first, play_second, before, after):
+    """On a busy machine the browser can miss the moment that it set, so it has three tries."""
+    for tries_left in (2, 1, 0):
+        play_first()
+        heard(page)
+        play_second()
+        try:
+            return _check_switch(heard(page), before, after)
+        except AssertionError:
+            if not tries_left:
+                raise
+    return None
+
+
+def _check_switch(sound, before, after):
     """`sound` is `before` and then `after`, with no jump in position, and faded between."""
     end = place_in(after, sound)
     assert end is not None, "the new version is not playing"

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -57,9 +58,9 @@ def try_the_player(page, server, press):
     press("Original", "o")
     assert place_in(clean, sound := heard(page)) and not place_in(dirty, sound)
     # Going to the original's copy fades just as going to the coded one does.
-    for side, before, after in ((original, clean, clean), (coded, clean, dirty)):
-        press(side.upper(), side)
-        check_switch(heard(page), before, after)
+    for side, after in ((original, clean), (coded, dirty)):
+        plays = partial(press, "Original", "o"), partial(press, side.upper(), side)
+        check_switch(page, *plays, clean, after)
 
     box = page.locator("#wave").bounding_box()
     page.mouse.move(box["x"] + 0.4 * box["width"], box["y"] + 20)

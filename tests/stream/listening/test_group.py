@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,7 +23,6 @@ from tests.stream.listening.browsing import (
     check_switch,
     fits,
     get_json,
-    heard,
     request,
     samples_of,
     visit,
@@ -67,14 +67,14 @@ def rate_on_the_page(browser, size, group, listener, thorough=True):
             expect(page.locator("#trial:enabled #number")).to_have_text(f"Clip {number} of 2")
             _, audio, scores = open_trial(group, listener)
             if thorough and number == 1:
-                press(page.locator("#original"))
-                heard(page)
                 anchor = scores.index(TASTE["anchor35"]) + 1
+                plays = [partial(page.keyboard.press, key) for key in ("o", str(anchor))]
                 if size == "phone":
-                    page.get_by_label(f"Play version {anchor}").tap()
-                else:
-                    page.keyboard.press(str(anchor))
-                check_switch(heard(page), samples_of(audio[0]), samples_of(audio[anchor]))
+                    plays = (
+                        page.locator("#original").tap,
+                        page.get_by_label(f"Play version {anchor}").tap,
+                    )
+                check_switch(page, *plays, samples_of(audio[0]), samples_of(audio[anchor]))
                 press(sliders.first)
                 page.reload()
                 expect(page.locator("output")).to_have_text(["50", *"––––"])
