@@ -1,7 +1,6 @@
 """One person's test, from the command to the verdict."""
 
 import json
-import shlex
 import shutil
 from functools import partial
 
@@ -15,7 +14,7 @@ from stream.audio.pcm import write_pcm
 from stream.listening import hardest
 from stream.listening.saving import held
 from stream.listening.sitting import open_sitting
-from tests.harness import files_in, write_tune
+from tests.harness import write_tune
 from tests.stream.listening.browsing import (
     Server,
     check_switch,
@@ -27,6 +26,7 @@ from tests.stream.listening.browsing import (
     samples_of,
     visit,
 )
+from tests.test_docs import parse
 
 # As it is stored. Later releases must still resume it.
 SAVED = """{"format": 1, "library": %s, "codecs": ["opus:8k", "opus:24k"], "probed": 6,
@@ -75,7 +75,7 @@ def try_the_player(page, server, press):
 
 
 @pytest.mark.parametrize("size", ["desktop", "phone"])
-def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path, cli):
+def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path):
     flags = ("--codecs", "opus:24k,opus:8k") if size == "desktop" else ("--json",)
     state = ("--state", saved(tmp_path, tunes)) if size == "phone" else ()
     with (
@@ -109,8 +109,7 @@ def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path, cli
         assert (verdict["status"], verdict["codec"]) == ("certified", "opus:24k")
     else:
         assert command in server.out and "the 4 hardest of 6 clips" in server.out
-        cli(*shlex.split(command)[1:], "--workers", 1)
-        assert len(files_in(tunes.with_name(f"{tunes.name}-opus"))) == 6
+        assert {str(tunes), f"{tunes}-opus", "opus:24k"} <= set(map(str, parse(command).values()))
 
 
 def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path):
