@@ -59,19 +59,21 @@ def to_blocks(frames: Iterable[av.AudioFrame], resampler: av.AudioResampler) -> 
         yield np.asarray(made.to_ndarray(), dtype=np.float32)
 
 
+def enqueue(queue: av.AudioFifo, frame: av.AudioFrame) -> None:
+    frame.pts = None
+    try:
+        queue.write(frame)
+    except ValueError:
+        raise AudioError("the audio changes its rate or channels midway; split it") from None
+
+
 def decoded_blocks(frames: Iterable[av.AudioFrame]) -> Iterator[Samples]:
     """A decoder's short frames, joined, because each further step has a cost per call."""
 
     def gathered() -> Iterator[av.AudioFrame]:
         queue = av.AudioFifo()
         for frame in frames:
-            frame.pts = None
-            try:
-                queue.write(frame)
-            except ValueError:
-                raise AudioError(
-                    "the audio changes its rate or channels midway; split it"
-                ) from None
+            enqueue(queue, frame)
             if queue.samples >= BLOCK and (joined := queue.read()):
                 yield joined
         if joined := queue.read():

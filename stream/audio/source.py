@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate, chain, islice, pairwise
@@ -20,7 +20,7 @@ from stream.audio.cues import Cue, emphasised_whole, read_cues
 from stream.audio.emphasis import de_emphasise
 from stream.audio.layouts import named_layout
 from stream.audio.model import MAX_SECONDS, AudioError, SourceInfo
-from stream.audio.pcm import PcmForm, Samples, decoded_blocks, span
+from stream.audio.pcm import PcmForm, Samples, decoded_blocks, enqueue, span
 from stream.audio.window import Window
 
 # FFmpeg is handed an open file and no protocol, and may use no demuxer that follows references.
@@ -156,8 +156,36 @@ class Source:
         ]
         return chain(first, frames), min([*positions, start])
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        for packet in self.container.demux(self.stream):
+    def glimpses(self, length: int, step: int) -> Iterator[tuple[int, Samples]]:
+        """Runs of `length` samples, about `step` apart, each with its position.
+
+        Where packets can be decoded alone, those between the runs are not decoded at all.
+        """
+        alone = self.stream.codec_context.name.startswith(("flac", "alac", "pcm_"))
+        ticks = float(self.stream.time_base or 0) * self.form.rate
+        position = due = 0
+
+        def wanted(packet: "av.Packet[av.AudioStream]") -> bool:
+            nonlocal position
+            skipped = round((packet.duration or 0) * ticks) if alone else 0
+            if not skipped or position + skipped > due:
+                return True
+            position += skipped
+            return False
+
+        queue, resampler = av.AudioFifo(), av.AudioResampler("fltp", threads=1)
+        for frame in self._frames(wanted):
+            position += frame.samples
+            if position > due:
+                enqueue(queue, frame)
+            if run := queue.read(length):
+                run.pts, due = None, due + step
+                queue.read()
+                for made in resampler.resample(run):
+                    yield position - length, np.asarray(made.to_ndarray(), np.float32)
+
+    def _frames(self, wanted: Callable[[Any], bool] = lambda _: True) -> Iterator[av.AudioFrame]:
+        for packet in filter(wanted, self.container.demux(self.stream)):
             try:
                 frames = self.stream.decode(packet)
             except av.InvalidDataError:

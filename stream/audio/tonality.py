@@ -7,6 +7,7 @@ import numpy as np
 
 from stream.audio.decode import AudioFile
 from stream.audio.model import CLIP_SECONDS, clip_count, clip_offset
+from stream.audio.source import open_source
 
 _FRAME_SECONDS = 0.046
 # Bands of 700 Hz, up to 8 kHz.
@@ -22,16 +23,13 @@ def most_tonal(source: AudioFile, count: int) -> list[float]:
     window = np.hanning(length).astype(np.float32) / length
     bands = min(_BANDS, (length // 2 - _LOWEST_BIN) // _BINS_PER_BAND)
     flatness: list[list[float]] = [[] for _ in range(clips)]
-    position = 0
-    for block in source.blocks(source.form) if bands > 0 else ():
-        for start in range(-position % step, block.shape[1] - length, step):
-            spectra = np.fft.rfft(block[:, start : start + length] * window)
-            power = np.square(np.abs(spectra)).sum(axis=0) + 1e-15
+    with open_source(source.path) as opened:
+        for position, run in opened.glimpses(length, step) if bands > 0 else ():
+            power = np.square(np.abs(np.fft.rfft(run * window))).sum(axis=0) + 1e-15
             if power.sum() > _SILENT_POWER:
                 banded = power[_LOWEST_BIN:][: bands * _BINS_PER_BAND].reshape(bands, -1)
-                clip = min((position + start) // (rate * CLIP_SECONDS), clips - 1)
+                clip = min(position // (rate * CLIP_SECONDS), clips - 1)
                 flatness[clip].append(np.log(banded).mean() - np.log(banded.mean(axis=1)).mean())
-        position += block.shape[1]
     # The last clip reaches back into the one before it.
     missing = round((clips * CLIP_SECONDS - source.seconds) * _FRAMES_PER_SECOND)
     if clips > 1 and missing > 0:

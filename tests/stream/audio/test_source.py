@@ -61,6 +61,18 @@ def test_a_clip_is_the_same_span_of_the_whole_file(made, name, offset):
     np.testing.assert_allclose(clip, expected, atol=0.05 if name in ("x.m4b", "x.opus") else 1e-5)
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_glimpses_are_parts_of_the_file_a_step_apart(made, name):
+    with open_source(made / name) as source:
+        everything = np.hstack(list(source.blocks()))[0]
+    with open_source(made / name) as source:
+        positions, runs = zip(*source.glimpses(2000, 30_000), strict=True)
+    assert np.abs(np.array(positions) - [0, 30_000, 60_000, 90_000, 120_000]).max() < 23_000
+    assert all(
+        run.shape == (2, 2000) and run[0, 500:].tobytes() in everything.tobytes() for run in runs
+    )
+
+
 def test_caps_limit_a_clips_band_and_channels(made):
     caps = Caps(rate=11_025, channels=1)
     clip = read_clip(made / "x.flac", 1.3, 1, caps)
