@@ -189,4 +189,5 @@ class TopTwo(Strategy):
 
 
 def _rate(evidence: float, arm: _Arm) -> float:
-    return (math.log(max(evidence, 1e-300)) + 1) / arm.pulls
+    """Evidence per pull. It stays above 0, or a codec that began badly would never be pulled."""
+    return (math.log(max(evidence, 1.0)) + 1) / arm.pulls

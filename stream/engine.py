@@ -4,8 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+import structlog
 
 from strategies import InputError
 from stream.background import Pulse, background
@@ -15,7 +18,7 @@ from stream.learning.by_ear import RatingLearner
 from stream.learning.by_play import PlayLearner
 from stream.learning.by_race import LoneLearner, RaceLearner
 from stream.learning.learner import Learner
-from stream.learning.question import build_profile
+from stream.learning.question import bound_warnings, build_profile
 from stream.library.outages import Outages
 from stream.library.roots import Libraries, real_path
 from stream.library.watcher import Watcher
@@ -192,7 +195,12 @@ def _learner(profile: Profile, delivering: bool) -> type[Learner]:
 
 @asynccontextmanager
 async def open_engine(
-    settings: Settings, *, batch: bool = False, delivering: bool = True, copy: bool = False
+    settings: Settings,
+    *,
+    batch: bool = False,
+    delivering: bool = True,
+    copy: bool = False,
+    warn: Callable[[str], object] | None = None,
 ) -> AsyncIterator[Engine]:
     """Check the settings, then run an engine for as long as the block lasts.
 
@@ -201,6 +209,8 @@ async def open_engine(
     libraries = Libraries(settings.library)
     profiles = {name: build_profile(name, own) for name, own in settings.each_profile().items()}
     for name, profile in profiles.items():
+        for warning in bound_warnings(profile):
+            (warn or partial(structlog.get_logger().warning, profile=name))(warning)
         if batch and profile.rated:
             raise InputError("ratings come from listeners: use `codecrace ratings`, or `serve`")
         if profile.settings.out:

@@ -34,7 +34,9 @@ async def convert(
 ) -> Converted:
     """Make the output folder mirror the library. `redo` takes in failures and outdated outputs."""
     paths = scan(settings.library[0], warn, MIRRORED_SUFFIXES)
-    async with open_engine(settings, batch=True, delivering=not dry_run, copy=dry_run) as engine:
+    async with open_engine(
+        settings, batch=True, delivering=not dry_run, copy=dry_run, warn=warn
+    ) as engine:
         plan, root = await engine.plan(paths, retry=redo), real_path(settings.out or Path())
         done = Converted(orphans=[root / target for target in plan.orphans.values()])
         done.failed = {job.path: job.result["error"] for job in plan.failed}

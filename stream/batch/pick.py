@@ -37,7 +37,7 @@ class Picked:
 async def pick(settings: Settings, show: Show, warn: Warn) -> Picked:
     """Come to a verdict on the settings' one library."""
     [folder] = settings.library
-    async with open_engine(settings, batch=True, delivering=False) as engine:
+    async with open_engine(settings, batch=True, delivering=False, warn=warn) as engine:
         files, faults = await enroll(engine, await asyncio.to_thread(scan, folder, warn), show)
         await engine.carry_out([])
         status = (await engine.until(lambda status: status.settled(show))).profiles[DEFAULT]

@@ -54,10 +54,11 @@ def print_standings(verdict: Json, first: str = "leader") -> None:
 def print_side_by_side(verdicts: Mapping[str, Json]) -> None:
     """One row for each strategy."""
     print_table(
-        ["strategy", "status", "answer", "measurements", "codecs alive"],
+        ["strategy", "bound", "status", "answer", "measurements", "codecs alive"],
         (
             [
                 name,
+                verdict.get("bound") or "-",
                 verdict["status"],
                 verdict["codec"] or "-",
                 f"{verdict['measurements']:,}",

@@ -1,6 +1,6 @@
 """Turns a profile's settings into the question that its strategies answer."""
 
-from strategies import Bandit, InputError, Problem, Strategy, load_strategy
+from strategies import Bandit, InputError, Problem, Strategy, check_bound, load_strategy
 from strategies.quality import parse_quality, problem_arguments
 from strategies.ratings import RatingStrategy
 from stream.audio.codecs import check_codec, parse_codecs
@@ -19,6 +19,12 @@ def build_profile(name: str, settings: ProfileSettings) -> Profile:
     except InputError as error:
         raise InputError(f"profile {name}: {error}" if name != DEFAULT else error) from None
     return profile
+
+
+def bound_warnings(profile: Profile) -> list[str]:
+    """One for each strategy that `--bound` does not apply to. An unknown bound is refused."""
+    kinds = map(load_strategy, (profile.strategy, *profile.shadows))
+    return check_bound(kinds, profile.settings.bound)
 
 
 def _build(name: str, settings: ProfileSettings) -> Profile:
@@ -68,6 +74,7 @@ def _build(name: str, settings: ProfileSettings) -> Profile:
 
 
 def _check_strategies(profile: Profile) -> None:
+    bound_warnings(profile)
     for name in (profile.strategy, *profile.shadows):
         if profile.rated and not issubclass(load_strategy(name), RatingStrategy):
             raise InputError(f"{name} cannot learn from ratings; use cartesian or psp-cemd")

@@ -138,12 +138,14 @@ def _strategies(profiles: Profiles) -> Iterator[Metric]:
     shadow = ((p, s, s != profiles[p].profile.strategy) for p, s in verdicts)
     status = ((*key, s, s == v.status) for key, v in verdicts.items() for s in get_args(Status))
     regret = ((p, *pair) for p, each in profiles.items() for pair in each.regrets.items())
+    bounds = ((*key, v.details.get("bound") or "none", 1) for key, v in verdicts.items())
     yield _counter("measurements", "New measurements that a strategy asked for.", labels, charged)
     yield gauge("certified", "1 with a certificate.", lambda v: v.status == "certified")
     yield gauge("verdict_measurements", "What the verdict has cost.", lambda v: v.measurements)
     yield gauge("codecs_alive", "Codecs in the race.", lambda v: sum(c.alive for c in v.codecs))
     yield _gauge("verdict_status", "1 for the verdict's status.", f"{labels} status", status)
     yield _gauge("shadow", "0 for the strategy that decides, else 1.", labels, shadow)
+    yield _gauge("strategy_bound", "1, with the bound that it stops on.", f"{labels} bound", bounds)
     yield _gauge("regret", "Estimated loss of its measurements over the leader's.", labels, regret)
 
 

@@ -125,6 +125,7 @@ def _strategies(shown: ProfileStatus) -> Html:
     rows = (
         [
             tag("span", tag("b", name), tag("span.muted", " shadow" if place else " decides")),
+            verdict.details.get("bound"),
             _pill(_TONES[verdict.status], verdict.status),
             verdict.codec,
             verdict.measurements,
@@ -138,8 +139,8 @@ def _strategies(shown: ProfileStatus) -> Html:
         f"The {shown.profile.problem.loss.text} above the leader's, summed over its measurements"
     )
     lost = tag("abbr", "Regret", title=meaning)
-    headings = "Strategy", "Status", "Leader", "Measurements", "Codecs left", lost, "Guarantee"
-    return table(headings, rows)
+    headings = "Strategy", "Bound", "Status", "Leader", "Measurements", "Codecs left", lost
+    return table((*headings, "Guarantee"), rows)
 
 
 def _figures(shown: ProfileStatus) -> Html:

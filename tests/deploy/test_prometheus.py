@@ -71,6 +71,7 @@ def test_every_dashboard_query_returns_data(program, cli, tmp_path):
             query = f'codecrace_measurements_total{{strategy="{name}"}}'
             daemon.until(lambda q=query, v=verdict: values(q) == [v["measurements"]])
         assert values('codecrace_certified{strategy="race"}') == [1]
+        assert values('codecrace_strategy_bound{strategy="ucb1", bound="hoeffding"}') == [1]
         assert values('codecrace_job_failures_total{reason="audio"}') == [1]
 
         chosen = {"__range": "30m", "__rate_interval": "5m"}

@@ -39,3 +39,13 @@ def test_with_no_tolerance_it_finds_the_exact_answer(seed):
     strategy = shuffled(TopTwo, problem, table, seed)
     assert strategy.status != "insufficient"
     assert not is_wrong(strategy, table)
+
+
+def test_a_leader_that_began_badly_is_still_pulled():
+    """Its one bad clip costs most of its wealth. The rival ties, so only the leader can gain."""
+    strategy = TopTwo(Problem.parse(names(2), "peaq", epsilon=0.1))
+    starts = [[1.0, 0.0, 0.0, 0.0], []]
+    while (request := strategy.ask()) and strategy.measurements < 2000:
+        start = starts[request.codecs[0]]
+        strategy.tell(np.full((1, 1, 1), start.pop(0) if start else 0.5))
+    assert strategy.status == "certified"

@@ -103,3 +103,10 @@ def test_the_default_problem_on_real_music(cli, shared):
     spent = {each["codec"]: each["measurements"] for each in verdict["codecs"]}
     assert [spent[f"opus:{rate}k"] for rate in (96, 128, 160, 192)] == [0] * 4
     assert verdict["codecs"][2]["criteria"].keys() >= {"quality", "kbps", "odg"}
+
+
+def test_a_bound_that_does_not_apply_is_warned_of_and_an_unknown_one_refused(cli, tmp_path):
+    write_tune(tmp_path / "tune.flac")
+    flags = "pick", tmp_path, "--codecs=opus:96k", "--minimize=kbps", "--workers=1"
+    assert "massart does not apply to race" in cli(*flags, "--bound=massart").stderr
+    assert "no bound 'tight'" in cli(*flags, "--bound=tight", status=2).stderr
