@@ -52,7 +52,7 @@ def series_names(metrics):
 
 def test_every_dashboard_query_returns_data(program, cli, tmp_path):
     flags = ("--codecs", "opus:16k,opus:48k,opus:128k", "--shadow", "psp", "--shadow", "ucb1")
-    daemon = Daemon(tmp_path, *flags, "--require", "odg >= -2")
+    daemon = Daemon(tmp_path, *flags, "--quality", "3")
     for n in range(12):
         write_tune(daemon.library / f"{n}.flac", seed=n)
     (daemon.library / "bad.flac").write_bytes(b"fLaC")

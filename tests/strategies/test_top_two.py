@@ -1,3 +1,5 @@
+from itertools import chain, repeat
+
 import numpy as np
 import pytest
 
@@ -42,10 +44,9 @@ def test_with_no_tolerance_it_finds_the_exact_answer(seed):
 
 
 def test_a_leader_that_began_badly_is_still_pulled():
-    """Its one bad clip costs most of its wealth. The rival ties, so only the leader can gain."""
-    strategy = TopTwo(Problem.parse(names(2), "peaq", epsilon=0.1))
-    starts = [[1.0, 0.0, 0.0, 0.0], []]
-    while (request := strategy.ask()) and strategy.measurements < 2000:
-        start = starts[request.codecs[0]]
-        strategy.tell(np.full((1, 1, 1), start.pop(0) if start else 0.5))
-    assert strategy.status == "certified"
+    """Two bad clips cost the better codec most of its wealth, and leave its mean just ahead."""
+    strategy = TopTwo(Problem.parse(names(2), "peaq", epsilon=0.02))
+    losses = [chain([0.0, 0.0, 1.0, 1.0], repeat(0.0)), repeat(0.26)]
+    while (request := strategy.ask()) and strategy.measurements < 300:
+        strategy.tell(np.full((1, 1, 1), next(losses[request.codecs[0]])))
+    assert (strategy.status, strategy.leader) == ("certified", 0)
