@@ -1,9 +1,11 @@
 """The one door to the jobs, the learners and the mirrors. Every intake and every view uses it."""
 
 import asyncio
+import sqlite3
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +15,7 @@ import structlog
 from strategies import InputError
 from stream.background import Pulse, background
 from stream.jobs.dispatcher import Dispatcher
+from stream.jobs.follower import Follower
 from stream.jobs.queue import Queue
 from stream.learning.by_ear import RatingLearner
 from stream.learning.by_play import PlayLearner
@@ -21,16 +24,27 @@ from stream.learning.learner import Learner
 from stream.learning.question import bound_warnings, build_profile
 from stream.library.outages import Outages
 from stream.library.roots import Libraries, real_path
-from stream.library.watcher import Watcher
+from stream.mirror.fitting import set_budget, within_budget
 from stream.mirror.folder import OutputFolder, check_output_folder
-from stream.mirror.plan import outdated, plan_mirror
+from stream.mirror.forecast import Forecaster
+from stream.mirror.survey import Mirror
 from stream.mirror.writer import Writer
-from stream.model.jobs import File, Job, JobError, JobRequest, MirrorPlan
+from stream.model.jobs import File, Job, JobError, JobRequest
 from stream.model.messages import Vote
+from stream.model.mirror import MirrorPlan, Outlook, Scan
 from stream.model.profile import DEFAULT, Profile
-from stream.model.status import ClipRef, EngineStatus, Fault, Outage, Readings
+from stream.model.status import (
+    ClipRef,
+    EngineStatus,
+    Fault,
+    MirrorStatus,
+    Outage,
+    ProfileStatus,
+    Readings,
+)
 from stream.settings import Settings
 from stream.store import Store
+from stream.store.database import FILE_NAME, unusable
 from stream.workers.context import Context
 from stream.workers.leases import open_workers
 
@@ -48,22 +62,26 @@ class Engine:
         self.id = context.store.id
         """Tells this engine's state from any other."""
         self.profiles = profiles
-        self._queue = queue = Queue(context, profiles, delivering)
-        self._learners = {
-            name: _learner(profile, delivering)(context, profile, queue.lull)
-            for name, profile in profiles.items()
-        }
         roots = {name: real_path(p.settings.out) for name, p in profiles.items() if p.settings.out}
         folders = {
             root: OutputFolder(context, root, {name for name in roots if roots[name] == root})
             for root in roots.values()
         }
-        self._writers = {n: Writer(context, profiles[n], folders[roots[n]]) for n in roots}
+        self._mirrors = {
+            n: Mirror(context, profiles[n], folders[roots[n]], profiles) for n in roots
+        }
+        self._writers = {name: Writer(context, mirror) for name, mirror in self._mirrors.items()}
+        self._queue = queue = Queue(context, profiles, self._mirrors, delivering)
+        self._learners = {
+            name: _learner(profile)(context, profile, queue.lull)
+            for name, profile in profiles.items()
+        }
         self._dispatcher = Dispatcher(context, queue, self._learners, self._writers)
+        self._follower = Follower(context, queue, self._learners, self._mirrors)
         context.workers.pause(not context.batch and self._store.recall("paused", False))
 
-    async def submit(self, requests: Sequence[JobRequest]) -> list[Job | InputError]:
-        """Commit the new jobs. Each request gets its job's present state, or a refusal."""
+    async def submit(self, requests: Sequence[JobRequest]) -> list[Job | list[Job] | InputError]:
+        """Commit the new jobs. Each request gets its job, those of its folder, or a refusal."""
         return await self._queue.accept(requests)
 
     async def rate(self, votes: Sequence[Vote]) -> None:
@@ -73,7 +91,12 @@ class Engine:
             self._learners[name].catch_up()
 
     async def pause(self, paused: bool) -> None:
-        """Jobs are still accepted while paused. A restart does not resume."""
+        """Jobs are still accepted while paused. A restart does not resume.
+
+        Resuming also accepts an output folder that has been replaced.
+        """
+        for mirror in () if paused else self._mirrors.values():
+            await asyncio.to_thread(mirror.folder.accept)
         await self._store.commit(self._store.remember, "paused", paused)
         self._context.workers.pause(paused)
 
@@ -83,7 +106,7 @@ class Engine:
 
     async def redo(self, profile: str, dry_run: bool) -> list[Job]:
         """Queue the jobs whose outputs are missing, or predate the settings or the certificate."""
-        jobs = await outdated(self._context, self._writers[profile], self._learners[profile].choice)
+        jobs = await self._mirrors[profile].outdated(self._learners[profile].choice)
         await self._queue.run_again([] if dry_run else jobs)
         return jobs
 
@@ -108,8 +131,17 @@ class Engine:
             outages,
             workers.size,
             workers.busy,
-            {name: learner.status() for name, learner in self._learners.items()},
+            {name: self._status_of(name) for name in self.profiles},
+            self._follower.watcher.trouble,
         )
+
+    def _status_of(self, name: str) -> ProfileStatus:
+        store, mirror = self._store, self._mirrors.get(name)
+        copies = store.files.copied(name, self.profiles[name].settings.lossy != "copy")
+        held = MirrorStatus(
+            store.outputs.holdings(name), *copies, mirror.refusal if mirror else None
+        )
+        return replace(self._learners[name].status(), mirror=held, jobs=self._queue.counts(name))
 
     async def until(self, look: Callable[[EngineStatus], T | None]) -> T:
         """Show `look` the status whenever it may have changed, and return its first true result."""
@@ -118,9 +150,9 @@ class Engine:
     def job(self, id_: str) -> Job | None:
         return self._store.jobs.get(id_)
 
-    def failures(self, limit: int) -> list[Job]:
+    def failures(self, limit: int, profile: str | None = None) -> list[Job]:
         """The latest, newest first."""
-        return self._store.jobs.failed(limit)
+        return self._store.jobs.failed(limit, profile)
 
     def on_end(self, listener: Callable[[Job], None]) -> None:
         """Call `listener` with each job that ends from now on."""
@@ -140,24 +172,36 @@ class Engine:
         """Add files to the pool without making jobs of them."""
         return await self._learners[DEFAULT].pool.enroll(paths)
 
-    async def plan(self, paths: Sequence[Path], retry: bool) -> MirrorPlan:
-        return await plan_mirror(self._context, self._writers[DEFAULT], paths, retry)
+    async def plan(self, scan: Scan, retry: bool) -> MirrorPlan:
+        return await self._mirrors[DEFAULT].plan(scan, retry)
 
-    async def foresee(self, file: File) -> str:
-        """What a job would do with an enrolled file."""
-        return await self._writers[DEFAULT].foresee(file)
+    async def forecast(self, plan: MirrorPlan, files: Sequence[File], redo: bool) -> Outlook:
+        """What jobs would do with these enrolled files. Under a budget, it sets the budget up."""
+        mirror, codec = self._mirrors[DEFAULT], self._learners[DEFAULT].choice.codec
+        if mirror.profile.budget is None:
+            return await Forecaster(self._context, mirror).outlook(files, codec)
+        self._writers[DEFAULT].budget, outlook = await set_budget(
+            self._context, mirror, plan, files, redo
+        )
+        return outlook
 
-    async def carry_out(self, jobs: Sequence[Job], doomed: Iterable[str] = ()) -> list[JobError]:
-        """Delete these targets, queue these jobs, and end the intake. Says why targets stayed."""
-        left = []
-        for target in doomed:
-            try:
-                await self._writers[DEFAULT].folder.remove(target)
-            except JobError as error:
-                left.append(error)
+    async def prune(self, plan: MirrorPlan, moved: bool, dry_run: bool) -> dict[str, str | None]:
+        """Delete what is doomed or, once the jobs have `moved`, left behind. See `Mirror.prune`."""
+        mirror = self._mirrors[DEFAULT]
+        return await mirror.prune(mirror.left_behind(plan) if moved else plan.doomed, dry_run)
+
+    async def carry_out(self, jobs: Sequence[Job]) -> None:
+        """Queue these jobs, whether or not they have ended before, and end the intake."""
+        if self._mirrors and self._store.recall("budget") != (
+            size := self.profiles[DEFAULT].budget
+        ):
+            await self._store.commit(self._store.remember, "budget", size)
         await self._queue.run_again(jobs)
         self._queue.close()
-        return left
+
+    async def sizes(self) -> dict[str, int]:
+        """The size of each file in the output folder."""
+        return await asyncio.to_thread(self._mirrors[DEFAULT].folder.sizes)
 
     async def clips(self) -> Iterable[ClipRef]:
         """The pool's clips, in the sample order."""
@@ -170,10 +214,6 @@ class Engine:
         return self._learners[DEFAULT].measurer.in_order(clips, self.profiles[DEFAULT].codecs)
 
     async def _run(self, delivering: bool, watch: bool) -> None:
-        def doubt() -> None:
-            for learner in self._learners.values():
-                learner.pool.doubt()
-
         async with asyncio.TaskGroup() as group:
             group.create_task(self._context.pulse.tick())
             for learner in self._learners.values():
@@ -181,16 +221,17 @@ class Engine:
             if delivering:
                 group.create_task(self._dispatcher.run())
             if watch:
-                await Watcher(self._context.libraries.roots, self._queue.take, doubt).run()
+                await self._follower.run()
 
 
-def _learner(profile: Profile, delivering: bool) -> type[Learner]:
+def _learner(profile: Profile) -> type[Learner]:
     """A single candidate is not raced, unless a verdict on it is all that is wanted."""
     if profile.rated:
         return RatingLearner
     if profile.settings.deliver == "played":
         return PlayLearner
-    return LoneLearner if len(profile.codecs) == 1 and delivering else RaceLearner
+    lone = profile.budget is not None or (len(profile.codecs) == 1 and profile.settings.out)
+    return LoneLearner if lone else RaceLearner
 
 
 @asynccontextmanager
@@ -201,10 +242,12 @@ async def open_engine(
     delivering: bool = True,
     copy: bool = False,
     warn: Callable[[str], object] | None = None,
+    fit: str | None = None,
 ) -> AsyncIterator[Engine]:
     """Check the settings, then run an engine for as long as the block lasts.
 
     A `batch` has an intake that ends. With `copy`, or no state folder, nothing is stored.
+    `fit` changes the size budget that the state holds.
     """
     libraries = Libraries(settings.library)
     profiles = {name: build_profile(name, own) for name, own in settings.each_profile().items()}
@@ -217,12 +260,23 @@ async def open_engine(
             check_output_folder(libraries.roots, profile.settings.out)
         elif delivering:
             raise InputError(f"the profile {name} has no output folder; give --out")
-    with closing(Store(settings.state, copy=copy)) as store:
-        async with open_workers(
-            settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
-        ) as workers:
-            pulse = Pulse()
-            context = Context(store, workers, libraries, batch, pulse, Outages(pulse, batch))
-            engine = Engine(context, profiles, delivering)
-            async with background(engine._run(delivering, settings.watch)):
-                yield engine
+        if profile.settings.prune and not (batch or settings.watch):
+            raise InputError("--prune follows what --watch sees; give both, or neither")
+    try:
+        with closing(Store(settings.state, copy=copy)) as store:
+            if settings.out:
+                profiles[DEFAULT] = within_budget(
+                    store, profiles[DEFAULT], fit, batch, settings.scheduler
+                )
+            async with open_workers(
+                settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
+            ) as workers:
+                pulse = Pulse()
+                context = Context(store, workers, libraries, batch, pulse, Outages(pulse, batch))
+                engine = Engine(context, profiles, delivering)
+                for mirror in engine._mirrors.values() if delivering else ():
+                    await mirror.folder.open()
+                async with background(engine._run(delivering, settings.watch)):
+                    yield engine
+    except sqlite3.DatabaseError as error:
+        raise unusable(settings.state and settings.state / FILE_NAME, error) from None

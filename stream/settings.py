@@ -51,6 +51,21 @@ def _floor(value: float) -> float:
     return value
 
 
+def _limit(value: Any) -> str | None:
+    text = str(value).replace(" ", "")
+    if value is not None and not re.fullmatch(r"[0-9]{1,12}|(100|[0-9]{1,2}(\.[0-9]+)?)%", text):
+        raise ValueError("give a count of files, such as 200, or a share, such as 20%")
+    return None if value is None else text
+
+
+def _art(value: Any) -> str | int:
+    text = str(value).strip().lower().removesuffix("px").strip()
+    if text not in ("keep", "none") and not (re.fullmatch("[0-9]{1,5}", text) and int(text) >= 16):
+        raise ValueError("give keep, none, or the longest side in pixels, from 16 up")
+    return int(text) if text.isdecimal() else text
+
+
+_WORD = BeforeValidator(lambda value: str(value).strip().lower())
 Place = Annotated[Path, AfterValidator(_absolute)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
@@ -82,6 +97,14 @@ class ProfileSettings(BaseModel):
     max_channels: int | None = Field(default=None, ge=1)
     match: Annotated[list[str], _split(";")] = []
     recent: int | None = Field(default=None, ge=1)
+    extra_copy: bool = False
+    exclude: Annotated[list[str], _split(";")] = []
+    prune: bool = False
+    max_prune: Annotated[str | None, BeforeValidator(_limit)] = None
+    overwrite: bool = False
+    names: Annotated[Literal["source", "portable"], _WORD] = "source"
+    id3: Annotated[Literal["2.4", "2.3"], _WORD] = "2.4"
+    art: Annotated[Literal["keep", "none"] | int, BeforeValidator(_art)] = "keep"
 
 
 class Settings(ProfileSettings):
@@ -121,7 +144,7 @@ class Settings(ProfileSettings):
             if "require" in own.model_fields_set:
                 inherited -= {"quality"}
             if name != "default":
-                inherited -= {"match"}
+                inherited -= {"match", "extra_copy"}
             values = {key: getattr(self, key) for key in inherited}
             asker = self if "quality" in inherited else own
             preset = asker.quality is not None and parse_quality(asker.quality).codecs

@@ -139,6 +139,10 @@ def coded_rate(codec: Codec, source_rate: int, caps: Caps) -> int:
     return next((rate for rate in allowed if rate >= source_rate), allowed[-1])
 
 
+def least_kbps(family: str) -> int:
+    return _KBPS_RANGE[family][0]
+
+
 def most_kbps(family: str, rate: int, channels: int) -> int:
     """The highest bitrate that an encoder takes for such audio."""
     if family == "opus":

@@ -1,91 +1,190 @@
 """Keeps a transcoded mirror of a folder, or says what that would take."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from strategies import Verdict
+from strategies import InputError
 from stream.batch.folder import enroll
 from stream.engine import Engine, open_engine
 from stream.library.roots import real_path
-from stream.library.scan import ART_SUFFIXES, MIRRORED_SUFFIXES, scan
-from stream.model.jobs import Job
+from stream.library.scan import scan_folder
+from stream.model.jobs import Job, derive_id
+from stream.model.kinds import COMPANIONS, kind_of
+from stream.model.mirror import MirrorPlan, Outlook, Scan
 from stream.model.profile import DEFAULT
-from stream.model.status import Show, Warn
+from stream.model.status import ProfileStatus, Show, Warn
 from stream.settings import Settings
+
+
+class Step(NamedTuple):
+    """What was done for one file, or in a dry run would be."""
+
+    action: str
+    source: Path
+    output: Path
+    source_bytes: int = 0
+    bytes: int = 0
+
+    @property
+    def counted(self) -> str:
+        """Pictures and companions that are copied are counted apart from audio."""
+        kind = kind_of(self.source) if self.action == "copied" else None
+        return "art" if kind == "picture" else "companions" if kind in COMPANIONS else self.action
 
 
 @dataclass
 class Converted:
-    """`actions` counts files by what was done, or in a dry run would be; art is counted apart."""
+    """What a run did. `not_pruned` holds the reasons, and `total_bytes` is the whole folder's."""
 
-    verdict: Verdict | None = None
-    codec: str = ""
-    actions: Counter[str] = field(default_factory=Counter)
-    source_bytes: int = 0
-    output_bytes: int = 0
+    plan: MirrorPlan
+    root: Path
+    status: ProfileStatus
+    steps: dict[str, Step] = field(default_factory=dict)
     failed: dict[Path, str] = field(default_factory=dict)
-    orphans: list[Path] = field(default_factory=list)
+    not_pruned: list[str] = field(default_factory=list)
     results: list[Job] = field(default_factory=list)
+    total_bytes: int = 0
+    quality: tuple[float, float] | None = None
+
+    @property
+    def counts(self) -> Counter[str]:
+        counts = Counter(step.counted for step in self.steps.values())
+        counts["unchanged"] = counts.pop("kept", 0) + len(self.plan.kept - self.steps.keys())
+        return counts
 
 
 async def convert(
-    settings: Settings, show: Show, warn: Warn, *, dry_run: bool, prune: bool, redo: bool
+    settings: Settings, show: Show, warn: Warn, *, dry_run: bool, redo: bool, fit: str | None
 ) -> Converted:
     """Make the output folder mirror the library. `redo` takes in failures and outdated outputs."""
-    paths = scan(settings.library[0], warn, MIRRORED_SUFFIXES)
-    async with open_engine(
-        settings, batch=True, delivering=not dry_run, copy=dry_run, warn=warn
-    ) as engine:
-        plan, root = await engine.plan(paths, retry=redo), real_path(settings.out or Path())
-        done = Converted(orphans=[root / target for target in plan.orphans.values()])
+    [library], root = map(real_path, settings.library), real_path(settings.out or Path())
+    scan = await asyncio.to_thread(scan_folder, settings.library[0], warn)
+    opening = open_engine(
+        settings, batch=True, delivering=not dry_run, copy=dry_run, fit=fit, warn=warn
+    )
+    async with opening as engine:
+        plan = await engine.plan(scan, retry=redo)
+        if plan.refusal:
+            raise InputError(f"nothing was done: {plan.refusal}")
+        done = Converted(plan, root, engine.status().profiles[DEFAULT])
         done.failed = {job.path: job.result["error"] for job in plan.failed}
-        engine.on_end(lambda job: _ended(job, done, show, len(plan.jobs)))
-        doomed = list(plan.orphans.values()) if prune else []
-        if dry_run:
-            await enroll(engine, [job.path for job in plan.jobs], show)
-        left = await engine.carry_out(*(([], []) if dry_run else (plan.jobs, doomed)))
-        for error in left:
-            warn(f"not pruned: {error}")
-        await engine.until(lambda status: status.settled(show))
-        if redo:
-            planned = {job.path for job in plan.jobs}
-            again = [job for job in await engine.redo(DEFAULT, True) if job.path not in planned]
-            plan.jobs += again
-            plan.unchanged -= len(again)
-            await engine.carry_out([] if dry_run else again)
-        status = engine.status().profiles[DEFAULT]
-        done.verdict, done.codec = status.verdict, status.choice.codec.name
-        done.actions.update(unchanged=plan.unchanged, pruned=len(doomed) - len(left))
-        if dry_run:
-            await _predict(engine, plan.jobs, done, show)
-        else:
-            await engine.until(lambda now: not (now.jobs["queued"] or now.jobs["running"]))
-            await engine.drain()
+        run = _Run(engine, done, library, scan, show, dry_run)
+        await run.carry_out(redo)
+        done.status = engine.status().profiles[DEFAULT]
+        if not dry_run:
+            changed = done.steps or done.failed
+            done.total_bytes = sum((await engine.sizes() if changed else plan.sizes).values())
         return done
 
 
-def _ended(job: Job, done: Converted, show: Show, total: int) -> None:
-    done.results.append(job)
-    if job.state == "failed":
-        done.failed[job.path] = job.result["error"]
-    else:
-        _tally(done, job.path, *(job.result[key] for key in ("action", "source_bytes", "bytes")))
-    show("files", len(done.results), total)
+class _Run:
+    """One run's steps, in order. A dry run takes the same ones, on a copy of the state."""
 
+    def __init__(
+        self, engine: Engine, done: Converted, library: Path, scan: Scan, show: Show, dry_run: bool
+    ) -> None:
+        self._engine, self._done, self._plan = engine, done, done.plan
+        self._library, self._scan, self._show, self._dry_run = library, scan, show, dry_run
+        self._profile = engine.profiles[DEFAULT]
+        engine.on_end(self._ended)
 
-async def _predict(engine: Engine, jobs: list[Job], done: Converted, show: Show) -> None:
-    per_hour = engine.status().profiles[DEFAULT].predicted_bytes(seconds=3600)
-    files, faults = await enroll(engine, [job.path for job in jobs], show)
-    done.failed |= faults
-    for file in files:
-        size = round(per_hour * file.seconds / 3600)
-        _tally(done, Path(file.name), await engine.foresee(file), file.stamp.size, size)
+    async def carry_out(self, redo: bool) -> None:
+        engine, plan, fitting = self._engine, self._plan, self._profile.budget is not None
+        if not fitting:
+            await self._prune(moved=False)
+            if self._dry_run:
+                await enroll(engine, [job.path for job in plan.jobs], self._show)
+            await engine.carry_out([] if self._dry_run else plan.jobs)
+            await engine.until(lambda status: status.settled(self._show))
+        if redo:
+            again = [job for job in await engine.redo(DEFAULT, True) if job.name in plan.kept]
+            plan.jobs += again
+            plan.kept -= {job.name for job in again}
+            if not (self._dry_run or fitting):
+                await engine.carry_out(again)
+        if fitting or self._dry_run:
+            files, faults = await enroll(engine, [job.path for job in plan.jobs], self._show)
+            outlook = await engine.forecast(plan, files, redo)
+            self._done.quality = outlook.quality
+            if fitting:  # only now, since a budget that cannot be met is refused first
+                await self._prune(moved=False)
+            if self._dry_run:
+                self._done.failed |= faults
+                return self._foresee(outlook)
+            await self._fit(outlook)
+        await self._wait()
+        await self._prune(moved=True)
+        await self._wait()
+        return await engine.drain()
 
+    async def _fit(self, outlook: Outlook) -> None:
+        """Outputs that make room go first, then what has a fixed size, then the longest."""
+        weights = {each.name: each.weight or float("inf") for each in outlook.forecasts}
+        again = [self._job(name) for name in weights if name in self._plan.kept]
+        rest = sorted(self._plan.jobs, key=lambda job: -weights.get(job.name, 0))
+        self._plan.jobs += again
+        for jobs in (again, rest):
+            await self._engine.carry_out(jobs)
+            await self._wait()
 
-def _tally(done: Converted, path: Path, action: str, source_bytes: int, output_bytes: int) -> None:
-    art = path.suffix.lower() in ART_SUFFIXES and action == "copied"
-    done.actions["art" if art else "unchanged" if action == "kept" else action] += 1
-    if action == "encoded":
-        done.source_bytes += source_bytes
-        done.output_bytes += output_bytes
+    def _job(self, name: str) -> Job:
+        path = self._library / name
+        return Job(derive_id(path, DEFAULT, self._scan.files[name]), path, DEFAULT, name)
+
+    async def _wait(self) -> None:
+        def idle(jobs: Mapping[str, int]) -> bool:
+            return not (jobs["queued"] or jobs["running"])
+
+        await self._engine.until(lambda status: idle(status.profiles[DEFAULT].jobs))
+
+    async def _prune(self, moved: bool) -> None:
+        if not self._profile.settings.prune:
+            return
+        names = {orphan.target: orphan.name for orphan in self._plan.orphans}
+        for target, why in (await self._engine.prune(self._plan, moved, self._dry_run)).items():
+            if why:
+                self._done.not_pruned.append(why)
+            else:
+                self._note("pruned", names[target], target)
+
+    def _note(self, action: str, name: str, target: str, *sizes: int) -> None:
+        if action != "kept" or name not in self._done.steps:
+            self._done.steps[name] = Step(
+                action, self._library / name, self._done.root / target, *sizes
+            )
+
+    def _ended(self, job: Job) -> None:
+        result = job.result
+        if job.state == "done":
+            self._note(
+                result["action"],
+                job.name,
+                result["output"],
+                result["source_bytes"],
+                result["bytes"],
+            )
+        elif job.name in self._scan.files:  # or it was left by an earlier run, and its file is gone
+            self._done.failed[job.path] = result["error"]
+            self._plan.kept.discard(job.name)
+        else:
+            return
+        self._done.results.append(job)
+        self._show("files", len(self._done.results), len(self._plan.jobs))
+
+    def _foresee(self, outlook: Outlook) -> None:
+        done, plan, sizes = self._done, self._plan, dict(self._plan.sizes)
+        done.failed |= {self._library / name: why for name, why in outlook.failures.items()}
+        replaced = {target for each in outlook.forecasts for target in each.replaces}
+        for orphan in plan.orphans if self._profile.settings.prune else ():
+            if orphan.name in plan.moving and orphan.target not in replaced:
+                self._note("pruned", orphan.name, orphan.target)
+            if orphan.name in done.steps:
+                sizes.pop(orphan.target, None)
+        for each in outlook.forecasts:
+            self._note(each.action, each.name, each.target, each.source_bytes, each.bytes)
+        done.total_bytes = sum(size for target, size in sizes.items() if target not in replaced)
+        done.total_bytes += sum(each.bytes for each in outlook.forecasts)

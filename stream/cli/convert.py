@@ -9,23 +9,40 @@ from stream.cli import options as o
 from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
 from stream.cli.verdicts import print_advice
-from stream.wording import describe_saving
+from stream.wording import count, describe_saving, format_bytes
 
 if TYPE_CHECKING:
     from stream.batch.convert import Converted
 
-_ACTIONS = ("encoded", "retagged", "copied", "art", "unchanged", "pruned")
-_NOTES_SHOWN = 20
+_COUNTS = {
+    "encoded": "encoded",
+    "retagged": "retagged",
+    "moved": "moved",
+    "adopted": "adopted",
+    "copied": "copied",
+    "art": "copied as art",
+    "companions": "rewritten as companions",
+    "unchanged": "unchanged",
+    "pruned": "pruned",
+}
+_VERBS = {"encoded": "encode", "retagged": "retag", "moved": "move", "adopted": "adopt"}
+_VERBS |= {"copied": "copy", "pruned": "prune"}
 
 
-@o.takes(o.QUESTION, o.CODING, guard=o.Guard)
+@o.takes(o.QUESTION, o.CODING, o.MIRROR, guard=o.Guard)
 def convert(
     source: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="SRC")],
     mirror: Annotated[Path, Argument(help="Where its transcoded mirror goes.", metavar="DST")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
-    prune: Annotated[bool, Option("--prune", help="Delete outputs whose source is gone.")] = False,
+    fit: Annotated[
+        str | None,
+        Option(
+            help="The best quality within this size, such as 64GB. It holds until --fit none.",
+            metavar="SIZE",
+        ),
+    ] = None,
     redo: Annotated[
-        bool, Option("--redo", help="Also redo failures, and outputs older than the certificate.")
+        bool, Option("--redo", help="Also redo failures, and bring older outputs up to date.")
     ] = False,
     state: Annotated[
         Path | None, Option(help="What has been done. Default: DST/.codecrace.", metavar="DIR")
@@ -43,67 +60,103 @@ def convert(
     flags["state"] = state or mirror / ".codecrace"
     settings = settings_from_flags(library=[source], out=mirror, **flags)
     with progress() as show:
-        done = run(
-            converting.convert(settings, show, warn, dry_run=dry_run, prune=prune, redo=redo)
-        )
+        done = run(converting.convert(settings, show, warn, dry_run=dry_run, redo=redo, fit=fit))
     for path, why in done.failed.items():
         warn(f"failed: {path}: {why}")
+    for why in done.not_pruned:
+        warn(f"left in place: {why}")
     if json:
         print_json(_as_dict(done, dry_run))
     else:
-        _print(done, dry_run, prune)
+        _print(done, dry_run)
     raise Exit(1 if done.failed else 0)
 
 
+def _encoded_bytes(done: "Converted") -> tuple[int, int]:
+    steps = [step for step in done.steps.values() if step.action == "encoded"]
+    return sum(step.source_bytes for step in steps), sum(step.bytes for step in steps)
+
+
 def _as_dict(done: "Converted", dry_run: bool) -> dict[str, Any]:
+    counts, (source_bytes, output_bytes) = done.counts, _encoded_bytes(done)
+    status = done.status
     return {
         "dry_run": dry_run,
-        "codec": done.codec,
-        **{action: done.actions[action] for action in _ACTIONS},
+        "codec": status.choice.codec.name,
+        **{action: counts[action] for action in _COUNTS},
         "failed": len(done.failed),
-        "source_bytes": done.source_bytes,
-        "predicted_bytes" if dry_run else "output_bytes": done.output_bytes,
+        "left_out": done.plan.left_out,
+        "source_bytes": source_bytes,
+        "predicted_bytes" if dry_run else "output_bytes": output_bytes,
+        "total_bytes": done.total_bytes,
+        "fit": status.profile.budget,
+        "expected_quality": done.quality
+        and dict(zip(("mean", "worst"), done.quality, strict=True)),
         "errors": {str(path): why for path, why in done.failed.items()},
-        "orphans": list(map(str, done.orphans)),
+        "orphans": [str(done.root / orphan.target) for orphan in done.plan.orphans],
+        "strays": [str(done.root / target) for target in done.plan.strays],
+        "actions": [
+            {"action": step.action, "path": str(step.source), "output": str(step.output)}
+            for step in done.steps.values()
+        ],
         "results": [job.as_dict() for job in done.results],
-        "verdict": done.verdict and done.verdict.as_dict(),
+        "verdict": status.verdict.as_dict(),
     }
 
 
-def _print(done: "Converted", dry_run: bool, prune: bool) -> None:
-    if done.verdict and done.verdict.measurements:
-        print_advice(done.verdict.as_dict())
-        if done.verdict.status != "certified":
-            say(f"Files get {done.codec}.")
+def _print(done: "Converted", dry_run: bool) -> None:
+    status, plan, counts = done.status, done.plan, done.counts
+    if status.verdict.measurements or "withheld" in status.verdict.details:
+        print_advice(status.verdict.as_dict())
+        if status.verdict.status != "certified":
+            say(f"Files get {status.choice.codec.name}.")
         say()
+    for step in done.steps.values():
+        if step.action != "kept" and (dry_run or step.action == "pruned"):
+            say(f"{f'would {_VERBS[step.action]}' if dry_run else 'pruned'}: {step.output}")
     _print_notes(done)
-    counts = [
-        f"{done.actions[a]:,} {'pictures copied' if a == 'art' else a}"
-        for a in _ACTIONS
-        if done.actions[a]
-    ]
-    counts += [f"{len(done.failed):,} failed"] if done.failed else []
-    say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(counts)}.")
-    if done.source_bytes:
-        saving = describe_saving(done.source_bytes, done.output_bytes)
-        say(f"{f'Predicted with {done.codec}' if dry_run else 'Encoded'}: {saving}.")
-    elif done.actions["copied"] and not (done.verdict and done.verdict.pool):
-        say("The files are lossy, so they were only copied; see --lossy.")
-    if done.orphans and not prune:
-        say(f"{len(done.orphans):,} outputs have lost their source; --prune deletes them.")
-    for path in done.orphans if prune else ():
-        say(f"{'would prune' if dry_run else 'pruned'}: {path}")
+    said = [f"{counts[action]:,} {words}" for action, words in _COUNTS.items() if counts[action]]
+    said += [f"{len(done.failed):,} failed"] if done.failed else []
+    say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(said)}.")
+    _print_sizes(done, dry_run)
+    if left_out := [
+        f"{n:,} {suffix or 'with no suffix'}" for suffix, n in plan.left_out.most_common()
+    ]:
+        say(f"Left out: {', '.join(left_out)}.")
+    if plan.orphans and not status.profile.settings.prune:
+        say(f"With no source: {count(len(plan.orphans), 'output')}, which --prune deletes.")
+    for target in plan.strays:
+        say(f"codecrace wrote this, but has no record of it and no source: {done.root / target}")
+
+
+def _print_sizes(done: "Converted", dry_run: bool) -> None:
+    from stream.audio.model import sounds
+
+    source_bytes, output_bytes = _encoded_bytes(done)
+    if source_bytes:
+        say(f"Of what is encoded, {describe_saving(source_bytes, output_bytes)}.")
+    elif done.counts["copied"] and not done.status.pool.files:
+        say("The files are lossy, so they are only copied; see --lossy.")
+    larger = sum(s.action == "encoded" and s.bytes > s.source_bytes for s in done.steps.values())
+    if dry_run and larger:
+        say(f"Larger than its source: {count(larger, 'output')}.")
+    budget = done.status.profile.budget
+    within = f", of a budget of {format_bytes(budget)}" if budget else ""
+    holds = "would hold" if dry_run else "holds"
+    say(f"The whole folder {holds} {format_bytes(done.total_bytes)}{within}.")
+    if done.quality:
+        mean, worst = done.quality
+        say(f"Expect quality {mean:.1f} of 5, {sounds(mean)}; the hardest file {worst:.1f}.")
 
 
 def _print_notes(done: "Converted") -> None:
-    """Every file that missed the guard's floor, and the first few other remarks."""
-    missed: list[str] = []
-    others: list[str] = []
+    """Every file that missed the guard's floor, and one example of each other kind of remark."""
+    kinds: dict[str, list[str]] = {}
     for job in done.results:
-        if job.result.get("action") in ("encoded", "retagged"):
-            met = job.result.get("guard", {}).get("met", True)
-            (others if met else missed).extend(f"{job.path}: {n}" for n in job.result["notes"])
-    for line in (*missed, *others[:_NOTES_SHOWN]):
-        say(line)
-    if len(others) > _NOTES_SHOWN:
-        say(f"... and {len(others) - _NOTES_SHOWN:,} more notes; --json lists all of a run's.")
+        missed = not job.result.get("guard", {}).get("met", True)
+        for note in job.result.get("notes", ()) if job.result.get("action") != "kept" else ():
+            kind = note.partition(":")[0]
+            alone = missed and "floor" in kind
+            kinds.setdefault(job.id if alone else kind, []).append(f"{job.path}: {note}")
+    for first, *rest in kinds.values():
+        say(first + (f" (and {len(rest):,} more like it; --json lists them)" if rest else ""))

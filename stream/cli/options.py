@@ -108,6 +108,21 @@ HttpPort = Annotated[int | None, _network("The daemon's HTTP port. Default: 9464
 HttpHost = Annotated[str | None, _network("The daemon's HTTP address. Default: 127.0.0.1.")]
 
 
+def flag(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, Option(*names, help=text, metavar=metavar)]
+
+
+MIRROR = {
+    "prune": flag(bool, "Delete outputs whose source is gone.", "--prune"),
+    "max_prune": flag(str, "Refuse to delete more. Default: 50%, or 10 files.", metavar="N|N%"),
+    "exclude": flag(list[str], "Leave out what fits this pattern; repeatable.", metavar="GLOB"),
+    "overwrite": flag(bool, "Replace files in the way that may not be codecrace's.", "--overwrite"),
+    "names": flag(str, "portable: names that FAT, exFAT and Windows take.", metavar="portable"),
+    "id3": flag(str, "The ID3 version in MP3s. Default: 2.4.", "--id3", metavar="2.3|2.4"),
+    "art": flag(
+        str, "Pictures: keep (the default), none, or their longest side.", metavar="PIXELS"
+    ),
+}
 QUESTION = {
     "quality": Quality,
     "codecs": Codecs,

@@ -1,33 +1,28 @@
 """`codecrace serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from typer import Option
+from typing import Any, Literal
 
 from stream.cli import options as o
-
-
-def _flag(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any:
-    return Annotated[kind | None, Option(*names, help=text, metavar=metavar)]
 
 
 @o.takes(
     o.QUESTION,
     o.CODING,
+    o.MIRROR,
     o.BROKER,
-    library=_flag(list[Path], "A folder that jobs may read; repeatable.", metavar="DIR"),
-    out=_flag(Path, "Where outputs go.", metavar="DIR"),
-    state=_flag(Path, "Jobs and measurements. Default: ~/.local/state/codecrace.", metavar="DIR"),
+    library=o.flag(list[Path], "A folder that jobs may read; repeatable.", metavar="DIR"),
+    out=o.flag(Path, "Where outputs go.", metavar="DIR"),
+    state=o.flag(Path, "Jobs and measurements. Default: ~/.local/state/codecrace.", metavar="DIR"),
     config=o.Config,
-    watch=_flag(bool, "Take the libraries' files as they appear.", "--watch/--no-watch"),
+    watch=o.flag(bool, "Take the libraries' files as they appear.", "--watch/--no-watch"),
     shadow=o.Shadow,
-    deliver=_flag(Literal["leader", "played"], "Give jobs the leader, or what a bandit plays."),
+    deliver=o.flag(Literal["leader", "played"], "Give jobs the leader, or what a bandit plays."),
     guard=o.Guard,
-    scale=_flag(str, "The scale of ratings. Default: 0:100.", metavar="LOW:HIGH"),
+    scale=o.flag(str, "The scale of ratings. Default: 0:100.", metavar="LOW:HIGH"),
     http_host=o.HttpHost,
     http_port=o.HttpPort,
-    log_level=_flag(str, "debug, info, warning or error."),
+    log_level=o.flag(str, "debug, info, warning or error."),
 )
 def serve(**flags: Any) -> None:
     """Run the daemon: take jobs over MQTT, learn the best codec, and transcode.

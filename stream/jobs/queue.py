@@ -1,16 +1,22 @@
 """Takes jobs in, and ends them: the only place where a job's state changes."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 
 from strategies import InputError
+from stream.library.scan import walk
+from stream.mirror.survey import Mirror
 from stream.model.jobs import Job, JobError, JobRequest, Stamp, derive_id
-from stream.model.profile import DEFAULT, Profile
+from stream.model.kinds import kind_of
+from stream.model.mirror import Scan
+from stream.model.profile import DEFAULT, Profile, route
 from stream.workers.context import Context
 
 MAX_QUEUED = 5_000_000
@@ -21,14 +27,29 @@ _PAGE = 500
 log = structlog.get_logger()
 
 
+class _Wanted(NamedTuple):
+    """A job that a request stands for. It has a `stamp` if its id is derived from that."""
+
+    job: Job
+    stamp: Stamp | None
+    extra: bool
+
+
 class Queue:
     """What was promised: the jobs in the store, and those of them that are running."""
 
-    def __init__(self, context: Context, profiles: Mapping[str, Profile], delivering: bool) -> None:
+    def __init__(
+        self,
+        context: Context,
+        profiles: Mapping[str, Profile],
+        mirrors: Mapping[str, Mirror],
+        delivering: bool,
+    ) -> None:
         self._delivering = delivering
         self._context = context
         self._store = context.store
         self._profiles = profiles
+        self._mirrors = mirrors
         self.running: dict[int, Job] = {}
         """The jobs being delivered, by file. After a crash they are simply still queued."""
         self.accepted = 0
@@ -43,38 +64,86 @@ class Queue:
 
     def lull(self) -> bool:
         """Whether arrivals have stopped, and each has joined its pool."""
-        waiting = self._delivering and self._store.jobs.uninspected(1)
+        waiting = self._delivering and self._store.jobs.uninspected(self._profiles, 1)
         return time.monotonic() >= self._lull_at and not waiting
 
-    def counts(self) -> dict[str, int]:
-        counts = self._store.jobs.counts()
-        running = min(len(self.running), counts["queued"])
+    def counts(self, profile: str | None = None) -> dict[str, int]:
+        counts = self._store.jobs.counts(profile)
+        running = sum(profile in (None, job.profile) for job in self.running.values())
+        running = min(running, counts["queued"])
         return counts | {"queued": counts["queued"] - running, "running": running}
 
-    def _identify(self, request: JobRequest) -> Job:
-        """Give a request its profile and its id. It may touch the disk, so it runs in a thread."""
+    async def accept(self, requests: Sequence[JobRequest]) -> list[Job | list[Job] | InputError]:
+        """A job whose id was derived runs again if its output has gone stale."""
+        asked = await asyncio.to_thread(list, map(self._expand, requests))
+        wanted = [each for _, found in asked if not isinstance(found, InputError) for each in found]
+        stale = [
+            job
+            for job, stamp, _ in wanted
+            if stamp
+            and job.profile in self._mirrors
+            and (known := self._store.jobs.get(job.id))
+            and known.state != "queued"
+            if await self._mirrors[job.profile].stale(replace(known, name=job.name), stamp)
+        ]
+        if stale:
+            await self.requeue(stale)
+        answers = iter(await self.add([job for job, *_ in wanted]))
+        receipts: list[Job | list[Job] | InputError] = []
+        for folder, found in asked:
+            if isinstance(found, InputError):
+                receipts.append(found)
+                continue
+            own = [answer for (*_, extra), answer in zip(found, answers, strict=False) if not extra]
+            jobs = [answer for answer in own if isinstance(answer, Job)]
+            refusal = next((answer for answer in own if isinstance(answer, InputError)), None)
+            receipts.append(refusal or (jobs if folder else jobs[0]))
+        return receipts
+
+    def _expand(self, request: JobRequest) -> tuple[bool, list[_Wanted] | InputError]:
+        """Whether a request names a folder, and the jobs that it stands for. It reads the disk."""
         try:
             path, name = self._context.libraries.locate(request.path)
-            stamp = None if request.id else Stamp.if_readable(path)
         except JobError:  # it is queued all the same, and its result says why it failed
-            path, name, stamp = request.path, "", None
-        matching = (p.name for p in self._profiles.values() if p.matches(path, name))
-        profile = request.profile or next(matching, DEFAULT)
-        return Job(request.id or derive_id(path, profile, stamp), path, profile)
+            profile = request.profile or DEFAULT
+            id_ = request.id or derive_id(request.path, profile, None)
+            return False, [_Wanted(Job(id_, request.path, profile), None, False)]
+        if not os.path.isdir(path):
+            return False, self._jobs(request, path, name, Stamp.if_readable(path))
+        found = walk(path, Scan(), "" if name == "." else f"{name}/")
+        for line in (*found.gaps, *found.remarks):
+            log.warning(line)
+        jobs = [
+            each
+            for inner, stamp in found.files.items()
+            if kind_of(inner) and (file := self._context.libraries.path(inner))
+            for each in self._jobs(replace(request, id=None), file, inner, stamp)
+            if not self._excluded(each.job)
+        ]
+        return True, jobs or InputError(f"there is no audio file in the folder {path}")
 
-    async def accept(self, requests: Sequence[JobRequest]) -> list[Job | InputError]:
-        return await self.add(await asyncio.to_thread(list, map(self._identify, requests)))
+    def _jobs(
+        self, request: JobRequest, path: Path, name: str, stamp: Stamp | None
+    ) -> list[_Wanted]:
+        first, *extra = [request.profile] if request.profile else route(self._profiles, path, name)
+        # `codecrace submit` derives its ids too, though it cannot know the profile.
+        derived = request.id in (None, derive_id(request.path, request.profile or "", stamp))
+        job = Job(request.id or derive_id(path, first, stamp), path, first, name)
+        copies = (Job(derive_id(path, profile, stamp), path, profile, name) for profile in extra)
+        return [
+            _Wanted(job, stamp if derived else None, False),
+            *(_Wanted(copy, stamp, True) for copy in copies if not self._excluded(copy)),
+        ]
 
-    async def take(self, paths: list[Path]) -> int:
-        """Queue found files, and count the new jobs. An ended one is not run again."""
-        before = self.accepted
-        for start in range(0, len(paths), _PAGE):
-            answers = await self.accept([*map(JobRequest, paths[start : start + _PAGE])])
-            if refusals := [answer for answer in answers if isinstance(answer, Exception)]:
-                log.warning("files were not queued", count=len(refusals), error=str(refusals[0]))
-        return self.accepted - before
+    def _excluded(self, job: Job) -> bool:
+        profile = self._profiles.get(job.profile)
+        return profile is not None and profile.excludes(job.path, job.name)
 
     async def add(self, jobs: Sequence[Job]) -> list[Job | InputError]:
+        pages = (jobs[start : start + _PAGE] for start in range(0, len(jobs), _PAGE))
+        return [answer for page in pages for answer in await self._add(page)]
+
+    async def _add(self, jobs: Sequence[Job]) -> list[Job | InputError]:
         def write() -> tuple[list[Job | InputError], int]:
             queued = self._store.jobs.counts()["queued"]
             answers: list[Job | InputError] = []
@@ -109,7 +178,10 @@ class Queue:
         """Queue the jobs, whether they are new or have ended before."""
         for start in range(0, len(jobs), _PAGE):
             await self.requeue(jobs[start : start + _PAGE])
-            await self.add(jobs[start : start + _PAGE])
+            for refusal in await self.add(jobs[start : start + _PAGE]):
+                if isinstance(refusal, InputError):
+                    log.error("files were not queued", error=str(refusal))
+                    return
 
     async def requeue_failed(self) -> int:
         return self._arrived(await self._store.commit(self._store.jobs.requeue_failed))
@@ -122,14 +194,8 @@ class Queue:
             self._context.pulse.beat()
         return count
 
-    async def finish(self, job: Job, result: Mapping[str, Any], also: Callable[[], None]) -> None:
-        """End a job as done, in one transaction with whatever `also` writes."""
-
-        def write() -> Job:
-            also()
-            return self._store.jobs.finish(job, "done", result)
-
-        self._ended(await self._store.commit(write))
+    async def finish(self, job: Job, result: Mapping[str, Any]) -> None:
+        self._ended(await self._store.commit(self._store.jobs.finish, job, "done", result))
         log.info("job done", id=job.id, output=result["output"], codec=result["codec"])
 
     async def fail(self, job: Job, error: JobError) -> None:

@@ -9,8 +9,8 @@ from strategies.order import file_key
 from stream.audio.model import clip_count, clip_offset
 from stream.learning.learner import Learner
 from stream.model.jobs import File
-from stream.model.profile import Profile
-from stream.model.status import Choice, ClipRef, Fault, Measurement
+from stream.model.profile import Choice, Profile
+from stream.model.status import ClipRef, Fault, Measurement
 from stream.workers.context import Context
 from stream.workers.leases import Priority
 

@@ -64,14 +64,15 @@ class RaceLearner(Learner):
 
 
 class LoneLearner(Learner):
-    """Gives every job the only candidate, and measures nothing."""
+    """Measures nothing, since there is only one candidate, or a size budget decides."""
 
     async def study(self, snapshot: Snapshot) -> None:
-        profile, self._leader = self.profile, 0
+        profile = self.profile
+        self._leader = profile.codecs.index(profile.best_quality)
         verdict = replace(
             self.verdict,
-            status="insufficient" if profile.problem.constraints else "certified",
-            codec=profile.codecs[0].name,
+            status="insufficient" if profile.problem.constraints or profile.budget else "certified",
+            codec=profile.best_quality.name,
             pool=len(snapshot),
         )
         self._histories[profile.strategy] = (verdict,)

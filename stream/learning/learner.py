@@ -14,8 +14,8 @@ from stream.learning.pool import Pool
 from stream.learning.shadows import Shadows
 from stream.learning.snapshot import Snapshot
 from stream.model.jobs import File
-from stream.model.profile import Profile
-from stream.model.status import Choice, Measurement, Phase, ProfileStatus
+from stream.model.profile import Choice, Profile
+from stream.model.status import Measurement, Phase, ProfileStatus
 from stream.workers.context import Context
 
 PATIENCE_SECONDS = 900

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,9 @@ import numpy as np
 from strategies.order import file_key
 from stream.audio.model import clip_count
 from stream.learning.snapshot import MEMBER, Snapshot
-from stream.model.jobs import File, JobError, Stamp
+from stream.library.roots import is_gone
+from stream.library.scan import MAX_DEPTH
+from stream.model.jobs import File, Job, JobError, Stamp
 from stream.model.profile import Profile
 from stream.model.status import Extent
 from stream.workers import tasks
@@ -93,6 +96,10 @@ class Pool:
 
     def admit(self, file: File) -> int:
         """Record a file, within a transaction, and return its id."""
+        if self._profile.excludes(self._context.libraries.path(file.name) or Path(), file.name):
+            raise JobError("refused", f"the profile {self._profile.name} leaves {file.name} out")
+        if file.name.count("/") > MAX_DEPTH:
+            raise JobError("refused", f"its folders are nested over {MAX_DEPTH} deep")
         full = self.extent.clips + self._clips(file) > MAX_CLIPS
         if full and self._store.files.named(self._profile.name, file.name) is None:
             message = f"the pool is past {MAX_CLIPS:,} clips; split it into profiles"
@@ -123,6 +130,20 @@ class Pool:
                         return
                     await self._store.commit(self._leave, gone)
                     self._context.pulse.beat()
+            await self._clear_failures()
+
+    async def _clear_failures(self) -> None:
+        """Those of files that have been deleted. One that a sender named and never had, stays."""
+        libraries, store = self._context.libraries, self._store
+
+        def deleted(job: Job) -> bool:
+            never = job.result["reason"] == "missing" and not re.fullmatch("[0-9a-f]{20}", job.id)
+            return not never and is_gone(libraries.path(job.name) or Path())
+
+        for page in store.jobs.failures(self._profile.name):
+            jobs = await asyncio.to_thread(list, filter(deleted, page))
+            if jobs and not await asyncio.to_thread(libraries.gone):
+                await store.commit(store.jobs.clear, jobs)
 
     async def _gone(self, files: list[File]) -> list[File]:
         """Those that the disk no longer has. Those that changed or came back are read again."""
@@ -134,7 +155,7 @@ class Pool:
 
         gone, different = [], {}
         for file, (path, stamp) in zip(files, await asyncio.to_thread(look), strict=True):
-            if path is None or stamp is None:
+            if path is None or stamp is None or self._profile.excludes(path, file.name):
                 gone.append(file)
             elif stamp != file.stamp or not file.present:
                 different[path] = file

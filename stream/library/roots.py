@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from strategies import InputError
@@ -56,6 +57,27 @@ class Libraries:
         library, _, rest = name.partition("/")
         return self._by_name[library] / rest if library in self._by_name else None
 
+    def prefix(self, root: Path) -> str:
+        """What the names of a library's files start with."""
+        return f"{root.name}/" if len(self.roots) > 1 else ""
+
+    def of(self, name: str) -> str:
+        """The library that a name lies in."""
+        return name.partition("/")[0] if len(self.roots) > 1 else self.roots[0].name
+
+    def mounts(self) -> list[tuple[int, int] | None]:
+        """What changes when a disk is mounted on a library, or taken away."""
+        found: list[tuple[int, int] | None] = [None] * len(self.roots)
+        for place, root in enumerate(self.roots):
+            with suppress(OSError):
+                status = root.stat()
+                found[place] = status.st_dev, status.st_ino
+        return found
+
+    def gone(self) -> Outage | None:
+        """As `away`, but with no job waiting, an empty library is just empty."""
+        return None if all(self.mounts()) else self.away()
+
     def locate(self, path: Path) -> tuple[Path, str]:
         """The file's plain path and its name. A relative path is taken as a name.
 
@@ -91,3 +113,12 @@ class Libraries:
     def hold(self, real: Path) -> bool:
         """Whether a path with no links in it lies inside a library."""
         return any(real.is_relative_to(root) for root in self.roots)
+
+
+def is_gone(path: Path) -> bool:
+    """A file that merely cannot be read is not gone."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

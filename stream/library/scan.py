@@ -1,59 +1,100 @@
-"""Finds the audio and the folder art under a folder."""
+"""Lists what is under a folder, and says whether the list is complete."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from strategies import InputError
-from stream.audio.model import AUDIO_SUFFIXES
-from stream.library.roots import is_clutter, real_path
+from stream.audio.model import UNSUPPORTED_SUFFIXES
+from stream.library.roots import Libraries, is_clutter, real_path
+from stream.model.jobs import Stamp
+from stream.model.kinds import kind_of, suffix_of
+from stream.model.mirror import Scan
+from stream.model.status import Warn
 
-ART_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp"})
-MIRRORED_SUFFIXES = ART_SUFFIXES | frozenset(AUDIO_SUFFIXES)
+MAX_DEPTH = 100
 
 
-def audio_files(
-    folder: Path,
-    suffixes: Collection[str] = AUDIO_SUFFIXES,
-    skipped: Callable[[str], None] = lambda reason: None,
-) -> Iterator[Path]:
-    """The files under `folder` with one of `suffixes`, sorted by name within each folder.
+def walk(
+    folder: Path, into: Scan, prefix: str = "", skip: Callable[[str], bool] = is_clutter
+) -> Scan:
+    """Add the files under `folder`, sorted by name within each folder. Links to folders are not."""
+    pending = [(str(folder), prefix)]
+    while pending:
+        path, prefix = pending.pop()
+        if prefix.count("/") > MAX_DEPTH:
+            into.gaps.append(f"skipped {path}: folders are nested over {MAX_DEPTH} deep")
+            continue
+        try:
+            with os.scandir(path) as found:
+                entries = sorted((e for e in found if not skip(e.name)), key=lambda e: e.name)
+            folders = []
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append((entry.path, f"{prefix}{entry.name}/"))
+                elif entry.is_symlink() and os.path.isdir(entry):
+                    into.remarks.append(f"skipped {entry.path}: links to folders are not followed")
+                else:
+                    into.files[prefix + entry.name] = Stamp.if_readable(entry)
+                    if suffix_of(entry.name) in UNSUPPORTED_SUFFIXES:
+                        into.remarks.append(f"skipped {entry.path}: this format is not supported")
+            pending += reversed(folders)
+        except OSError as error:
+            into.gaps.append(f"skipped {path}: {error.strerror}")
+    return into
 
-    Links to folders are not followed. `skipped` is told of those, and of unreadable folders.
-    """
+
+def scan_libraries(libraries: Libraries) -> Scan:
+    """Every file of every library. One that is swapped or holds no audio leaves a gap."""
+    found, before = Scan(), libraries.mounts()
+    for root in libraries.roots:
+        own = walk(root, Scan(gaps=found.gaps, remarks=found.remarks), libraries.prefix(root))
+        if not any(kind_of(name) == "audio" for name in own.files):
+            found.gaps.append(f"there is no audio file in {root}")
+        found.files |= own.files
+    if libraries.mounts() != before:
+        found.gaps.append("the library was unmounted or replaced during the scan")
+    return found
+
+
+def scan_folder(folder: Path, warn: Warn) -> Scan:
+    """The files of a lone library, of which at least one is audio."""
+    found = scan_libraries(Libraries([folder]))
+    empty = f"there is no audio file in {real_path(folder)}"
+    for line in (*found.remarks, *found.gaps):
+        if line == empty:
+            raise InputError(f"there is no audio file in {folder}")
+        warn(line)
+    return found
+
+
+def scan(folder: Path, warn: Warn) -> list[Path]:
+    """The audio files of a lone library."""
+    root, names = real_path(folder), scan_folder(folder, warn).files
+    return [root / name for name in names if kind_of(name) == "audio"]
+
+
+def mirrored_files(folder: Path, skipped: Warn) -> list[Path]:
+    """The audio under a folder, and what goes with it. `skipped` is told what is passed over."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-
-    def unreadable(error: OSError) -> None:
-        skipped(f"skipped {error.filename}: {error.strerror}")
-
-    for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        for path in (Path(parent, name) for name in folders):
-            if path.is_symlink():
-                skipped(f"skipped {path}: links to folders are not followed")
-        for path in (Path(parent, name) for name in sorted(names) if not is_clutter(name)):
-            if path.suffix.lower() in suffixes:
-                yield path
+    found = walk(folder, Scan())
+    for line in (*found.remarks, *found.gaps):
+        skipped(line)
+    return [folder / name for name in found.files if kind_of(name)]
 
 
-def files_among(paths: Iterable[Path], skipped: Callable[[str], None]) -> list[Path]:
-    """These files, and the audio in these folders, as absolute paths."""
+def audio_files(folder: Path, skipped: Warn) -> list[Path]:
+    return [path for path in mirrored_files(folder, skipped) if kind_of(path) == "audio"]
+
+
+def files_among(paths: Iterable[Path], skipped: Warn) -> list[Path]:
+    """These files, and what a mirror takes of these folders, as absolute paths."""
     found: list[Path] = []
     for path in paths:
         if not path.exists():
             raise InputError(f"there is no file or folder {path}")
-        found += audio_files(path, skipped=skipped) if path.is_dir() else [path]
+        found += mirrored_files(path, skipped) if path.is_dir() else [path]
     if not found:
         raise InputError("there is no audio file in those folders")
     return [path.parent.resolve() / path.name for path in found]
-
-
-def scan(
-    folder: Path, warn: Callable[[str], None], suffixes: Collection[str] = AUDIO_SUFFIXES
-) -> list[Path]:
-    """The folder's files, of which at least one is audio."""
-    paths = list(audio_files(real_path(folder), suffixes, warn))
-    if not any(path.suffix.lower() in AUDIO_SUFFIXES for path in paths):
-        raise InputError(f"there is no audio file in {folder}")
-    return paths

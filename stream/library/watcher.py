@@ -1,113 +1,132 @@
-"""Finds the files in the libraries: those there now, and those that come later."""
+"""Scans the libraries: whole at the start and when in doubt, and else only what has changed."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
 
 from stream.background import background
-from stream.library.roots import is_clutter
-from stream.library.scan import MIRRORED_SUFFIXES, audio_files
+from stream.library.roots import Libraries, is_clutter
+from stream.library.scan import scan_libraries, walk
 from stream.model.jobs import Stamp
+from stream.model.kinds import kind_of
+from stream.model.mirror import Scan
 
 SETTLE_SECONDS = 3
 """How long a file must stay unchanged. Change events fire while it is still being written."""
 
 _RESCAN_SECONDS = 3600  # network shares send no events
-_PAGE = 500
+_POLL_SECONDS = 5
+_REST = 20
+"""Between two whole scans, it rests at least this many times as long as one takes."""
 
 log = structlog.get_logger()
 
 
 class Watcher:
-    """Hands each file to `submit`, which counts the new jobs, once it has stopped changing."""
+    """Hands each scan to `follow`. Events only save scanning: without them, it scans more often."""
 
-    def __init__(
-        self,
-        roots: Sequence[Path],
-        submit: Callable[[list[Path]], Awaitable[int]],
-        doubt: Callable[[], None],
-    ) -> None:
-        self._roots = roots
-        self._submit = submit
-        self._doubt = doubt
+    def __init__(self, libraries: Libraries, follow: Callable[[Scan], Awaitable[None]]) -> None:
+        self._libraries = libraries
+        self._follow = follow
         self._unsettled: dict[Path, tuple[Stamp | None, float]] = {}
+        self._due = self._rested = 0.0
+        self.trouble: str | None = None
+        """Why changes may go unnoticed until the next scan."""
+
+    def rescan(self) -> None:
+        """Scan the libraries whole, as soon as it has rested."""
+        self._due = min(self._due, self._rested)
 
     async def run(self) -> None:
-        watching = asyncio.Event()
-        async with background(self._listen(watching), self._settle()):
-            await watching.wait()  # so that nothing falls between the scan and the events
-            while True:
-                for root in self._roots:
-                    await self._scan(root, trust_age=True)
-                await asyncio.sleep(_RESCAN_SECONDS)
+        said: set[str] = set()
+        while True:
+            mounts, listening = await asyncio.to_thread(self._libraries.mounts), asyncio.Event()
+            earlier, self.trouble = self.trouble, None
+            async with background(self._listen(listening)):
+                await listening.wait()  # so that nothing falls between the scan and the events
+                self._due = 0.0
+                while await asyncio.to_thread(self._libraries.mounts) == mounts:
+                    if time.monotonic() >= self._due:
+                        said = await self._scan_whole(said)
+                    await self._scan_settled()
+                    await asyncio.sleep(0.5)
+                    if self.trouble and self.trouble != earlier:
+                        log.warning("scanning, for want of events", cause=(earlier := self.trouble))
+                    if self.trouble and time.monotonic() > self._rested + _POLL_SECONDS:
+                        break  # and try to listen again
 
-    async def _listen(self, watching: asyncio.Event) -> None:
+    async def _listen(self, listening: asyncio.Event) -> None:
         import watchfiles
 
         events = watchfiles.awatch(
-            *self._roots,
+            *self._libraries.roots,
             watch_filter=None,
             step=200,
-            rust_timeout=1000,
+            rust_timeout=500,
             yield_on_timeout=True,
-            ignore_permission_denied=True,
         )
         try:
             async for changes in events:
-                watching.set()
-                for change, name in changes:
-                    await self._notice(change.name, Path(name))
+                listening.set()
+                for _, name in changes:
+                    if not any(map(is_clutter, self._name(Path(name)).split("/"))):
+                        self._unsettled[Path(name)] = None, time.monotonic()
         except (OSError, RuntimeError) as error:
-            log.error("cannot watch for changes; scanning hourly instead", error=str(error))
-            watching.set()
+            self.trouble = f"cannot watch for changes: {error}"
+            listening.set()
 
-    async def _notice(self, change: str, path: Path) -> None:
-        root = next((root for root in self._roots if path.is_relative_to(root)), path)
-        if any(map(is_clutter, path.relative_to(root).parts)):
+    def _name(self, path: Path) -> str:
+        with suppress(StopIteration):
+            root = next(root for root in self._libraries.roots if path.is_relative_to(root))
+            return self._libraries.prefix(root) + "/".join(path.relative_to(root).parts)
+        return path.name
+
+    async def _scan_whole(self, said: set[str]) -> set[str]:
+        """Log what was passed over, unless it has been `said`, and return all of that."""
+        began = time.monotonic()
+        self._due = began + _RESCAN_SECONDS
+        scan = await asyncio.to_thread(scan_libraries, self._libraries)
+        self._rested = time.monotonic() + _REST * (time.monotonic() - began)
+        for line in (lines := {*scan.gaps, *scan.remarks}) - said:
+            log.warning(line)
+        for name, stamp in scan.files.items():
+            fresh = stamp and abs(time.time() - stamp.mtime_ns / 1e9) < SETTLE_SECONDS
+            if fresh and (path := self._libraries.path(name)):
+                self._unsettled.setdefault(path, (stamp, time.monotonic()))
+        held = [self._name(path) for path in self._unsettled]
+        within = tuple(f"{name}/" for name in held if not kind_of(name))
+        scan.unsettled = frozenset([*held, *(n for n in scan.files if n.startswith(within))])
+        await self._follow(scan)
+        return lines
+
+    async def _scan_settled(self) -> None:
+        """A folder that is moved in is one event, so its files then settle in their turn."""
+        if not (paths := list(self._unsettled)):
             return
-        if change == "added" and await asyncio.to_thread(
-            lambda: path.is_dir() and not path.is_symlink()
-        ):
-            await self._scan(path, trust_age=False)  # a folder that is moved in is one event
-        elif path.suffix.lower() in MIRRORED_SUFFIXES or change == "deleted":
-            self._unsettled[path] = None, time.monotonic()
-
-    async def _scan(self, folder: Path, trust_age: bool) -> None:
-        def page(paths: Iterator[Path]) -> list[tuple[Path, Stamp | None]]:
-            return [(path, Stamp.if_readable(path)) for path in islice(paths, _PAGE)]
-
-        if not await asyncio.to_thread(folder.is_dir):
-            return
-        paths = audio_files(folder, MIRRORED_SUFFIXES, lambda reason: log.warning(reason))
-        while found := await asyncio.to_thread(page, paths):
-            old = []
-            for path, stamp in found:
-                if trust_age and stamp and time.time() - stamp.mtime_ns / 1e9 > SETTLE_SECONDS:
-                    old.append(path)
+        stamps = await asyncio.to_thread(list, map(Stamp.if_readable, paths))
+        now, scan = time.monotonic(), Scan(whole=False)
+        for path, stamp in zip(paths, stamps, strict=True):
+            last, since = self._unsettled[path]
+            if stamp != last:
+                self._unsettled[path] = stamp, now
+            elif now - since >= SETTLE_SECONDS:
+                del self._unsettled[path]
+                if stamp is None:
+                    self.rescan()
+                elif await asyncio.to_thread(_is_folder, path):
+                    inside = await asyncio.to_thread(walk, path, Scan())
+                    for name, found in inside.files.items():
+                        self._unsettled.setdefault(path / name, (found, now - SETTLE_SECONDS + 1))
+                    self.trouble = self.trouble or next(iter(inside.gaps), None)
                 else:
-                    self._unsettled[path] = stamp, time.monotonic()
-            await self._submit(old)
+                    scan.files[self._name(path)] = stamp
+        if scan.files:
+            await self._follow(scan)
 
-    async def _settle(self) -> None:
-        while True:
-            await asyncio.sleep(0.5)
-            if not (paths := list(self._unsettled)):
-                continue
-            stamps = await asyncio.to_thread(list, map(Stamp.if_readable, paths))
-            now, settled, gone = time.monotonic(), [], False
-            for path, stamp in zip(paths, stamps, strict=True):
-                last, since = self._unsettled[path]
-                if stamp != last:
-                    self._unsettled[path] = stamp, now
-                elif now - since >= SETTLE_SECONDS:
-                    del self._unsettled[path]
-                    gone |= stamp is None
-                    if stamp and path.suffix.lower() in MIRRORED_SUFFIXES:
-                        settled.append(path)
-            # A file that comes back unchanged is an old job, so only the pools need to hear of it.
-            if await self._submit(settled) < len(settled) or gone:
-                self._doubt()
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

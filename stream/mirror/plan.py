@@ -1,79 +1,108 @@
-"""Compares an output folder with its library, and changes nothing."""
+"""The plan: what should be in an output folder, against what is. Nothing here touches a disk."""
 
-import asyncio
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from stream.mirror.writer import Writer
-from stream.model.jobs import Job, MirrorPlan, Stamp, derive_id
-from stream.model.status import Choice
-from stream.workers.context import Context
+from stream.model.jobs import Stamp
+from stream.model.mirror import Action, Output
+from stream.model.profile import Profile
 
-_PAGE = 500
+_FEW = 10
 
 
-async def plan_mirror(
-    context: Context, writer: Writer, paths: Sequence[Path], retry: bool
-) -> MirrorPlan:
-    """What it takes for a profile's folder to mirror these files of a lone library."""
-    store, profile, [library] = context.store, writer.profile, context.libraries.roots
-    plan, seen, name = MirrorPlan(), set(), profile.name
-    for page in (paths[start : start + _PAGE] for start in range(0, len(paths), _PAGE)):
-        sources = [str(path.relative_to(library)) for path in page]
-        outputs = [store.outputs.get(name, source) for source in sources]
-        stamps = await asyncio.to_thread(list, map(Stamp.if_readable, page))
-        there = await _exist(writer, (output.target if output else "" for output in outputs))
-        seen.update(sources)
-        for path, source, output, stamp, exists in zip(
-            page, sources, outputs, stamps, there, strict=True
-        ):
-            file, job = (
-                store.files.named(name, source),
-                Job(derive_id(path, name, stamp), path, name),
+class Difference(NamedTuple):
+    """Sources whose output is current, sources that need a job, and outputs with no source."""
+
+    kept: set[str]
+    stale: list[str]
+    orphans: list[Output]
+
+
+def compare(
+    profile: Profile,
+    sources: Mapping[str, Stamp | None],
+    records: Mapping[str, Output],
+    targets: Collection[str],
+    lossy: Collection[str],
+) -> Difference:
+    """Compare the sources found, the records of outputs, and the files in the output folder.
+
+    `lossy` names the sources that the profile copies, of those that it has read.
+    """
+    kept = {
+        name
+        for name, stamp in sources.items()
+        if (record := records.get(name))
+        and record.stamp == stamp
+        and record.target in targets
+        and record.style == profile.style_for(record.target)
+        and profile.could_make(record.recipe, name not in lossy)
+    }
+    orphans = [record for name, record in records.items() if name not in sources]
+    return Difference(kept, [name for name in sources if name not in kept], orphans)
+
+
+def choose(
+    profile: Profile, wanted: Output, own: Output | None, twins: Iterable[tuple[Output, bool]]
+) -> tuple[Action, Output | None]:
+    """What gives a source the `wanted` output, and which present output that starts from.
+
+    `own` is the source's intact output. `twins` are those of the same audio under other names,
+    each with whether its source is gone. Audio that was delivered stays as it is when only its
+    tags or name change, even if the verdict has moved since.
+    """
+
+    def serves(output: Output) -> bool:
+        changed = (output.name, output.stamp) != (wanted.name, wanted.stamp)
+        changed |= output.style != profile.style_for(output.target)
+        renewed = own is not None and own.stamp == wanted.stamp and output is not own
+        lenient = changed and not renewed and profile.settings.deliver == "leader"
+        allowed = profile.could_make(output.recipe, wanted.recipe != "copy")
+        same_audio = output.identity == wanted.identity
+        return same_audio and (output.recipe == wanted.recipe or (lenient and allowed))
+
+    if wanted.recipe != "copy" and own and serves(own):
+        return "retagged", own
+    usable = [(twin, gone) for twin, gone in twins if serves(twin)]
+    if profile.settings.prune and (moved := next((twin for twin, gone in usable if gone), None)):
+        return "moved", moved
+    if wanted.recipe == "copy":
+        return "copied", None
+    return ("copied", usable[0][0]) if usable else ("encoded", None)
+
+
+def match_moves(orphans: Iterable[Output], keys: Mapping[str, object]) -> dict[str, str]:
+    """Each orphan's source under its new name. `keys` has each new source's stamp or identity."""
+    arrived: dict[object, list[str]] = {}
+    for name, key in keys.items():
+        arrived.setdefault(key, []).append(name)
+    arrived.pop(None, None)
+    return {
+        orphan.name: names.pop()
+        for orphan in orphans
+        if (names := arrived.get(orphan.stamp) or arrived.get(orphan.identity))
+    }
+
+
+def prune_refusal(
+    limit: str | None, doomed: Counter[str], had: Mapping[str, tuple[int, int]]
+) -> str | None:
+    """Why so many may not be deleted. `had` is each library's outputs now, and at their most.
+
+    >>> prune_refusal(None, Counter(music=10), {"music": (10, 10)})
+    >>> prune_refusal(None, Counter(music=20), {"music": (60, 100)})[:62]
+    'pruning would leave music 40 outputs, of the 100 that it had i'
+    """
+    for library, count in doomed.items():
+        now, most = had[library]
+        allowed = max(most / 2, _FEW)
+        if limit is not None:
+            allowed = float(limit[:-1]) / 100 * most if limit.endswith("%") else int(limit)
+        if most - now + count > allowed:
+            return (
+                f"pruning would leave {library} {now - count:,} outputs, of the {most:,} that it "
+                f"had in the last 24 hours, and the limit is {limit or '50%'}. Check that the "
+                "library is all there; if it is, raise --max-prune"
             )
-            current = output and file and profile.could_make(output.recipe, file)
-            if current and exists and output and output.stamp == stamp:
-                plan.unchanged += 1
-            elif not retry and (known := store.jobs.get(job.id)) and known.hopeless:
-                plan.failed.append(known)
-            else:
-                plan.jobs.append(job)
-    for records in store.outputs.pages(name):
-        gone = (
-            (o.name, o.target) for o in records if o.name not in seen and _gone(library / o.name)
-        )
-        plan.orphans |= await asyncio.to_thread(dict, gone)
-    return plan
-
-
-async def _exist(writer: Writer, targets: Iterable[str]) -> list[bool]:
-    return await asyncio.to_thread(list, ((writer.folder.root / t).exists() for t in targets))
-
-
-def _gone(path: Path) -> bool:
-    """A source that merely cannot be read is not gone."""
-    try:
-        path.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
-
-
-async def outdated(context: Context, writer: Writer, choice: Choice) -> list[Job]:
-    """The jobs whose outputs are missing, or predate the profile's settings or its certificate."""
-    profile, jobs = writer.profile, []
-    for page in context.store.outputs.pages(profile.name):
-        for output, exists in zip(
-            page, await _exist(writer, (o.target for o in page)), strict=True
-        ):
-            file = context.store.files.named(profile.name, output.name)
-            path = context.libraries.path(output.name)
-            if file is None or path is None or not file.present:
-                continue
-            if choice.certified and profile.transcodes(file):
-                current = output.certified and output.recipe == profile.recipe(choice.codec)
-            else:
-                current = profile.could_make(output.recipe, file)
-            if not (current and exists):
-                jobs.append(Job(output.job, path, profile.name))
-    return jobs
+    return None

@@ -3,12 +3,14 @@
 import errno
 import hashlib
 import os
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from strategies import InputError
+from stream.model.kinds import COMPANIONS, kind_of
 
 State = Literal["queued", "done", "failed"]
 Reason = Literal["missing", "outside", "audio", "output", "io", "unsettled", "worker", "refused"]
@@ -22,12 +24,12 @@ class Stamp(NamedTuple):
     mtime_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path | os.DirEntry[str]) -> "Stamp":
         status = path.stat()
         return cls(status.st_size, status.st_mtime_ns)
 
     @classmethod
-    def if_readable(cls, path: Path) -> "Stamp | None":
+    def if_readable(cls, path: Path | os.DirEntry[str]) -> "Stamp | None":
         try:
             return cls.of(path)
         except OSError:
@@ -88,11 +90,12 @@ class JobRequest:
 
 @dataclass(frozen=True)
 class Job:
-    """A job as it is stored. `file` is its row among the files, once it has been inspected."""
+    """A job as it is stored. `name` is its file's in the library, and `file` that file's row."""
 
     id: str
     path: Path
     profile: str
+    name: str = ""
     number: int = 0
     state: State = "queued"
     file: int | None = None
@@ -102,9 +105,13 @@ class Job:
     result: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def companion(self) -> bool:
+        return kind_of(self.path) in COMPANIONS
+
+    @property
     def hopeless(self) -> bool:
         """Whether it failed in a way that only a change to its file can mend."""
-        return self.result.get("reason") in ("audio", "worker")
+        return self.result.get("reason") in ("audio", "worker", "refused")
 
     def as_dict(self) -> dict[str, Any]:
         """The result message."""
@@ -122,14 +129,9 @@ class Job:
         }
 
 
-@dataclass
-class MirrorPlan:
-    """`failed` files failed before, and are as they were. `orphans` are targets, by lost source."""
-
-    jobs: list[Job] = field(default_factory=list)
-    unchanged: int = 0
-    failed: list[Job] = field(default_factory=list)
-    orphans: dict[str, str] = field(default_factory=dict)
+def fold(name: str) -> str:
+    """A name as a disk sees it that ignores case and Unicode form."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).upper().casefold())
 
 
 def derive_id(path: Path, profile: str, stamp: Stamp | None) -> str:

@@ -1,6 +1,6 @@
 """A profile: one question, one pool and one output folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from strategies import Problem, create_strategy, load_strategy
 from stream.audio.codecs import Codec
-from stream.audio.model import Caps
+from stream.audio.model import Caps, Style
 from stream.model.jobs import File
+from stream.model.kinds import COMPANIONS, kind_of, suffix_of
+from stream.model.mirror import EDITION, Holding, Output
 from stream.model.scale import Scale
 from stream.settings import ProfileSettings
 
@@ -41,6 +43,8 @@ class Profile:
     """The criteria to measure on a clip."""
     keys: Mapping[Codec, tuple[Key, ...]]
     """Under what each codec's values of `measured` are stored."""
+    budget: int | None = None
+    """The bytes that its folder must stay within."""
 
     def new_strategy(self, name: str, pool: int | None) -> Any:
         settings = self.settings
@@ -72,23 +76,78 @@ class Profile:
         rungs = " ".join(rung.name for rung in self.ladder(codec))
         return f"guard {self.settings.guard:g} {rungs} {caps}"
 
-    def could_make(self, recipe: str, file: File) -> bool:
-        """Whether these settings could still give that recipe for this file."""
-        return recipe in (self._recipes if self.transcodes(file) else ("copy",))
+    def could_make(self, recipe: str, transcoded: bool) -> bool:
+        """Whether these settings could still give that recipe, for a file of that sort."""
+        if self.budget is not None and transcoded:  # it takes any bitrate
+            top = self.best_quality
+            return (
+                recipe.startswith(f"{top.family}:")
+                and recipe.split()[1:] == self.recipe(top).split()[1:]
+            )
+        return recipe in (self._recipes if transcoded else ("copy",))
+
+    def outdated(self, made: Output | Holding, choice: "Choice", transcoded: bool) -> bool:
+        """Whether `redo` takes an output: it predates the edition, settings or certificate."""
+        if transcoded and made.edition < EDITION:
+            return True
+        if transcoded and choice.certified:
+            return not (made.certified and made.recipe == self.recipe(choice.codec))
+        return not self.could_make(made.recipe, transcoded)
 
     @cached_property
     def _recipes(self) -> frozenset[str]:
         return frozenset(map(self.recipe, self.codecs))
 
+    @property
+    def style(self) -> Style:
+        return Style(self.settings.id3, self.settings.art)
+
+    def style_for(self, target: str) -> str:
+        """What shapes the name and the tags of an output of this sort. By default, nothing."""
+        names, id3, art = self.settings.names, self.settings.id3, self.settings.art
+        words = ["portable"] if names == "portable" else []
+        words += [f"art {art}"] if art != "keep" and kind_of(target) not in COMPANIONS else []
+        words += ["id3 2.3"] if id3 == "2.3" and target.lower().endswith(".mp3") else []
+        return " ".join(words)
+
+    def copy_extension(self, name: str) -> str | None:
+        """That of a file that is not transcoded, unless it keeps its own."""
+        shrunk = isinstance(self.settings.art, int) and kind_of(name) == "picture"
+        return ".jpg" if shrunk and suffix_of(name) not in (".jpg", ".jpeg") else None
+
     def transcodes(self, file: File) -> bool:
         """Whether this file is sampled and transcoded. Art and most lossy files are copied."""
         return not file.lossy or (self.settings.lossy == "transcode" and file.seconds > 0)
 
-    def matches(self, path: Path, name: str) -> bool:
-        """Whether a `match` pattern fits the file, or one of the folders that hold it."""
-        return any(
-            fnmatchcase(text.casefold(), pattern.casefold().rstrip("/") + below)
-            for pattern in self.settings.match
-            for text in (name, str(path))
-            for below in ("", "/*")
-        )
+    def excludes(self, path: Path, name: str) -> bool:
+        unwanted = self.settings.art == "none" and kind_of(name) == "picture"
+        return unwanted or _fits(self.settings.exclude, path, name)
+
+
+class Choice(NamedTuple):
+    """The codec for a job, and whether a certificate stands behind it."""
+
+    codec: Codec
+    certified: bool
+
+
+def route(profiles: Mapping[str, Profile], path: Path, name: str) -> list[str]:
+    """The profile that a file goes to, and then those that take an extra copy of it."""
+    fitting = {
+        key: profile.settings.extra_copy
+        for key, profile in profiles.items()
+        if _fits(match := profile.settings.match, path, name)
+        or (profile.settings.extra_copy and not match)
+    }
+    first = next((key for key, extra in fitting.items() if not extra), DEFAULT)
+    return [first, *(key for key, extra in fitting.items() if extra and key != first)]
+
+
+def _fits(patterns: Sequence[str], path: Path, name: str) -> bool:
+    """Whether a pattern fits the file, or one of the folders that hold it."""
+    return any(
+        fnmatchcase(text.casefold(), pattern.casefold().rstrip("/") + below)
+        for pattern in patterns
+        for text in (name, str(path))
+        for below in ("", "/*")
+    )

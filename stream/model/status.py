@@ -1,14 +1,16 @@
 """How things stand at one moment. All that is shown or sent of the engine is read from here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from strategies import Verdict
 from stream.audio.codecs import Codec
-from stream.model.profile import DEFAULT, Profile
+from stream.model.mirror import Holding
+from stream.model.profile import DEFAULT, Choice, Profile
 
 Show = Callable[[str, int, int | None], None]
 """Is told of progress: (label, done, total or None)."""
@@ -51,13 +53,6 @@ class Outage(NamedTuple):
     folder: Path | None = None
 
 
-class Choice(NamedTuple):
-    """The codec for a job, and whether a certificate stands behind it."""
-
-    codec: Codec
-    certified: bool
-
-
 class Extent(NamedTuple):
     """How much audio a pool holds."""
 
@@ -65,6 +60,26 @@ class Extent(NamedTuple):
     clips: int = 0
     seconds: float = 0.0
     bytes: int = 0
+
+
+class MirrorStatus(NamedTuple):
+    """What a mirror holds. `copies` and `copied_bytes` are of the library's files that it copies.
+
+    `refusal` is why its latest scan pruned nothing.
+    """
+
+    holdings: tuple[Holding, ...] = ()
+    copies: int = 0
+    copied_bytes: int = 0
+    refusal: str | None = None
+
+    @property
+    def files(self) -> int:
+        return sum(holding.files for holding in self.holdings)
+
+    @property
+    def bytes(self) -> int:
+        return sum(holding.bytes for holding in self.holdings)
 
 
 @dataclass(frozen=True)
@@ -87,6 +102,8 @@ class ProfileStatus:
     charged: Mapping[str, int]
     faults: int
     fault: str | None
+    mirror: MirrorStatus = field(default_factory=MirrorStatus)
+    jobs: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
@@ -114,6 +131,23 @@ class ProfileStatus:
         rates = [each.values["kbps"] for each in self.measurements if each.codec == codec]
         length = self.pool.seconds if seconds is None else seconds
         return round(fmean(rates or [codec.nominal_kbps]) * 1000 / 8 * length)
+
+    @property
+    def total_bytes(self) -> int:
+        """The whole mirror's size once every file is in, judged by the outputs so far."""
+        encoded = [holding for holding in self.mirror.holdings if holding.recipe != "copy"]
+        seconds, size = sum(h.seconds for h in encoded), sum(h.bytes for h in encoded)
+        left = max(self.pool.seconds - seconds, 0.0)
+        rest = size * left / seconds if seconds > left / 100 else self.predicted_bytes(seconds=left)
+        copies = self.mirror.bytes - size
+        owed = self.mirror.files - sum(h.files for h in encoded) < self.mirror.copies
+        return round(size + rest + (max(copies, self.mirror.copied_bytes) if owed else copies))
+
+    @property
+    def outdated(self) -> int:
+        """The outputs that `redo` would take, but for those that are missing."""
+        old = partial(self.profile.outdated, choice=self.choice)
+        return sum(h.files for h in self.mirror.holdings if old(h, transcoded=h.recipe != "copy"))
 
     @property
     def regrets(self) -> dict[str, float]:
@@ -149,6 +183,11 @@ class ProfileStatus:
             "files": self.pool.files,
             "source_bytes": self.pool.bytes,
             "predicted_bytes": self.predicted_bytes(),
+            "total_bytes": self.total_bytes,
+            "mirror": {"files": self.mirror.files, "bytes": self.mirror.bytes},
+            "outdated": self.outdated,
+            "prune_refusal": self.mirror.refusal,
+            "jobs": self.jobs,
         }
 
 
@@ -165,6 +204,8 @@ class EngineStatus:
     workers: int
     busy: int
     profiles: Mapping[str, ProfileStatus]
+    unwatched: str | None = None
+    """Why the watcher gets no events, and so scans instead."""
 
     def settled(self, show: Show) -> "EngineStatus | None":
         """Itself, if no race is left. `show` is told how far the races are."""
@@ -178,6 +219,7 @@ class EngineStatus:
             "queue_age_seconds": round(self.queue_age, 3),
             "paused": self.paused,
             "outages": [outage.message for outage in self.outages],
+            "unwatched": self.unwatched,
             "workers": {"total": self.workers, "busy": self.busy},
             "profiles": {name: profile.as_dict() for name, profile in self.profiles.items()},
         }

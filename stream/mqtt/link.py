@@ -99,6 +99,10 @@ class Link:
             for request, job in zip(requests, await self._engine.submit(requests), strict=True):
                 if isinstance(job, InputError):
                     answers.append(self._rejection(topics.JOBS, request.id, job))
+                elif isinstance(job, list):  # a folder's
+                    answers += map(_result, job)
+                    receipts = {"id": request.id, "jobs": [each.as_dict() for each in job]}
+                    answers += [(f"{topics.RESULTS}/{request.id}", receipts)] if request.id else []
                 else:
                     answers.append(_result(job))
         return answers

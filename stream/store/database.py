@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import json
+import os
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 import structlog
 
 from strategies import InputError
+from stream.model.jobs import fold
 from stream.store.schema import APPLICATION_ID, STEPS
 
 P = ParamSpec("P")
@@ -21,6 +23,7 @@ T = TypeVar("T")
 
 FILE_NAME = "codecrace.db"
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 log = structlog.get_logger()
 
@@ -35,6 +38,7 @@ class Database:
     """
 
     def __init__(self, folder: Path | None, *, copy: bool = False) -> None:
+        self.folder = folder
         self.stalled = False
         """Whether a write is waiting for room on the disk."""
         self._writing = asyncio.Lock()
@@ -55,7 +59,7 @@ class Database:
                 if place is path:
                     self.sql = stack.enter_context(closing(sqlite3.connect(place)))
             except sqlite3.Error as error:
-                raise InputError(f"cannot open the state database {path}: {error}") from None
+                raise unusable(path, error) from None
             self._thread = stack.enter_context(ThreadPoolExecutor(1))
             self._held = stack.pop_all()
 
@@ -71,11 +75,25 @@ class Database:
                 f"{len(STEPS)}; upgrade codecrace"
             )
         self.sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        self.sql.create_function("fold", 1, lambda name: os.fsencode(fold(os.fsdecode(name))))
         for number, step in enumerate(STEPS[version:], start=version + 1):
             self.sql.executescript(
                 f"BEGIN; {step}; PRAGMA user_version = {number};"
                 f"PRAGMA application_id = {APPLICATION_ID}; COMMIT"
             )
+
+    def size(self) -> int:
+        [[pages], [each]] = (
+            self.sql.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size")
+        )
+        return pages * each
+
+    def keep_small(self) -> None:
+        """Do without the write-ahead log, which takes megabytes. Commits then block the caller."""
+        if self.sql is not self._writer:
+            self.sql.close()
+            self.sql = self._writer
+            self.sql.execute("PRAGMA journal_mode = DELETE")
 
     def close(self) -> None:
         self._held.close()
@@ -111,7 +129,7 @@ class Database:
     async def _end(self) -> None:
         """Commit. A caller that is cancelled meanwhile holds the lock until that is done."""
         end = partial(self._writer.__exit__, None, None, None)  # it rolls back if it fails
-        if self.sql is self._writer:  # in memory
+        if self.sql is self._writer:  # in memory, or kept small
             end()
             return
         ending = asyncio.wrap_future(self._thread.submit(end))
@@ -138,6 +156,12 @@ class Queries:
     @property
     def _sql(self) -> sqlite3.Connection:
         return self._database.sql
+
+
+def unusable(path: Path | None, error: sqlite3.Error) -> InputError:
+    damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+    advice = "; restore a backup, or move it away: the outputs will be adopted" if damaged else ""
+    return InputError(f"cannot open the state database {path}: {error}{advice}")
 
 
 def _lock(stack: ExitStack, folder: Path) -> None:

@@ -15,6 +15,7 @@ _TALLY = """INSERT INTO pools VALUES (?, ?, ?, ?, ?, ?, ?)
             files = files + excluded.files, clips = clips + excluded.clips,
             seconds = seconds + excluded.seconds, bytes = bytes + excluded.bytes,
             turnover = turnover + excluded.turnover"""
+_NO_CLIPS = 2
 _PAGE = 1000
 
 
@@ -52,9 +53,10 @@ class FileTable(Queries):
         same = known is not None and known.identity in (None, file.identity)
         same &= known is not None and (known.present, known.seconds) == (file.present, file.seconds)
         for each, sign in ((known, -1), (file, 1)):
-            if each and each.present and (clips := clip_count(each.seconds)):
+            if each and each.present:
+                sort = each.lossy if (clips := clip_count(each.seconds)) else _NO_CLIPS
                 extent = (sign * n for n in (1, clips, each.seconds, each.stamp.size))
-                self._sql.execute(_TALLY, [profile, each.lossy, *extent, 0 if same else clips])
+                self._sql.execute(_TALLY, [profile, sort, *extent, 0 if same else clips])
         name, stamp, seconds, lossy, _, *rest = file
         [[id_]] = self._sql.execute(
             """INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -75,6 +77,12 @@ class FileTable(Queries):
             [profile, lossy],
         )
         return Extent(int(files), int(clips), seconds, int(size)), int(turnover)
+
+    def copied(self, profile: str, lossy: bool) -> tuple[int, int]:
+        """The count and the bytes of the files that are present, and not in that pool."""
+        query = "SELECT total(files), total(bytes) FROM pools WHERE profile = ? AND lossy > ?"
+        [[files, size]] = self._sql.execute(query, [profile, lossy])
+        return int(files), int(size)
 
     def snapshot(self, profile: str) -> bytes:
         query = "SELECT members FROM snapshots WHERE profile = ?"

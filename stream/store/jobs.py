@@ -3,65 +3,92 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from stream.model.jobs import Job, State
 from stream.store.database import Queries
 
-_SELECT = (
-    "SELECT id, path, profile, number, state, file, attempts, created, finished, result FROM jobs"
-)
-_REQUEUE = """UPDATE jobs SET state = 'queued', file = NULL, attempts = 0, due = 0, finished = NULL,
-              result = '{}', unsent = 0, created = ?"""
+# A failure that is `cleared` is no longer listed or counted, but its id still answers with it.
+_SELECT = """SELECT id, path, profile, name, number, replace(state, 'cleared', 'failed'), file,
+             attempts, created, finished, result FROM jobs"""
+REQUEUE = """UPDATE jobs SET state = 'queued', file = NULL, attempts = 0, due = 0, finished = NULL,
+             result = '{}', unsent = 0, created = (julianday('now') - 2440587.5) * 86400"""
+_AMONG = "profile IN (SELECT value FROM json_each(?))"
 
 
 class JobTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[Job]:
         return [
-            Job(id_, Path(os.fsdecode(path)), *middle, json.loads(result))  # type: ignore[call-arg]
-            for id_, path, *middle, result in self._sql.execute(f"{_SELECT} {rest}", values)
+            Job(id_, Path(os.fsdecode(path)), profile, os.fsdecode(name), *more, json.loads(result))  # type: ignore[call-arg]
+            for id_, path, profile, name, *more, result in self._sql.execute(
+                f"{_SELECT} {rest}", values
+            )
         ]
 
     def get(self, id_: str) -> Job | None:
         return next(iter(self._select("WHERE id = ?", id_)), None)
 
-    def counts(self) -> dict[str, int]:
-        return dict(self._sql.execute("SELECT state, jobs FROM tallies"))
+    def counts(self, profile: str | None = None) -> dict[str, int]:
+        query = "SELECT state, sum(jobs) FROM tallies WHERE profile = ifnull(?, profile) GROUP BY 1"
+        found = dict(self._sql.execute(query, [profile]))
+        return {state: found.get(state, 0) for state in ("queued", "done", "failed")}
 
     def oldest_queued(self) -> float | None:
         """When the job that has waited longest was accepted."""
         [[created]] = self._sql.execute("SELECT min(created) FROM jobs WHERE state = 'queued'")
         return created
 
-    def uninspected(self, limit: int) -> list[Job]:
-        rest = "INDEXED BY jobs_new WHERE state = 'queued' AND file IS NULL AND due <= ?"
-        return self._select(f"{rest} ORDER BY number LIMIT ?", time.time(), limit)
+    def uninspected(self, profiles: Collection[str], limit: int) -> list[Job]:
+        rest = (
+            f"INDEXED BY jobs_new WHERE state = 'queued' AND file IS NULL AND {_AMONG} AND due <= ?"
+        )
+        return self._select(
+            f"{rest} ORDER BY number LIMIT ?", json.dumps([*profiles]), time.time(), limit
+        )
 
     def ready(self, profile: str, limit: int) -> list[Job]:
+        """The oldest, but companions last, since they name the outputs of their tracks."""
         rest = "WHERE state = 'queued' AND file IS NOT NULL AND profile = ? AND due <= ?"
-        return self._select(f"{rest} ORDER BY number LIMIT ?", profile, time.time(), limit)
+        return self._select(
+            f"{rest} ORDER BY companion, number LIMIT ?", profile, time.time(), limit
+        )
 
-    def queued_outside(self, profiles: Iterable[str]) -> list[Job]:
+    def queued_outside(self, profiles: Collection[str]) -> list[Job]:
         """The queued jobs of any other profile."""
-        rest = "WHERE state = 'queued' AND profile NOT IN (SELECT value FROM json_each(?))"
-        return self._select(rest, json.dumps(list(profiles)))
+        return self._select(f"WHERE state = 'queued' AND NOT {_AMONG}", json.dumps([*profiles]))
 
-    def failed(self, limit: int) -> list[Job]:
+    def failed(self, limit: int, profile: str | None = None) -> list[Job]:
         """The latest failures, newest first."""
-        return self._select("WHERE state = 'failed' ORDER BY finished DESC LIMIT ?", limit)
+        rest = "INDEXED BY jobs_failed WHERE state = 'failed' AND profile = ifnull(?, profile)"
+        return self._select(f"{rest} ORDER BY finished DESC LIMIT ?", profile, limit)
+
+    def failures(self, profile: str) -> Iterator[list[Job]]:
+        """All that have a file in a library, a few at a time."""
+        after, rest = (
+            b"",
+            "WHERE state = 'failed' AND profile = ? AND name > ? ORDER BY name LIMIT 1000",
+        )
+        while page := self._select(rest, profile, after):
+            yield page
+            after = os.fsencode(page[-1].name)
 
     def unsent(self, limit: int) -> list[Job]:
         """Ended jobs whose result the broker has not yet taken."""
         return self._select("WHERE unsent ORDER BY number LIMIT ?", limit)
 
     def add(self, job: Job) -> None:
-        row = job.id, os.fsencode(job.path), job.profile, time.time()
-        self._sql.execute("INSERT INTO jobs (id, path, profile, created) VALUES (?, ?, ?, ?)", row)
+        row = job.id, os.fsencode(job.path), job.profile, os.fsencode(job.name), job.companion
+        self._sql.execute(
+            """INSERT INTO jobs (id, path, profile, name, companion, created)
+               VALUES (?, ?, ?, ?, ?, ?)""",
+            [*row, time.time()],
+        )
 
-    def attach(self, job: Job, file: int) -> None:
-        self._sql.execute("UPDATE jobs SET file = ? WHERE number = ?", [file, job.number])
+    def attach(self, job: Job, file: int, name: str) -> None:
+        row = file, os.fsencode(name), job.number
+        self._sql.execute("UPDATE jobs SET file = ?, name = ? WHERE number = ?", row)
 
     def postpone(self, job: Job, seconds: float) -> None:
         """Count an attempt, and start the job again from its inspection after `seconds`."""
@@ -71,11 +98,21 @@ class JobTable(Queries):
         )
 
     def finish(self, job: Job, state: State, result: Mapping[str, Any]) -> Job:
+        """It takes the place of its file's earlier failures."""
+        self.clear([job] if job.name else [])
         self._sql.execute(
-            "UPDATE jobs SET state = ?, result = ?, finished = ?, unsent = 1 WHERE number = ?",
-            [state, json.dumps(result), time.time(), job.number],
+            """UPDATE jobs SET state = ?, result = ?, path = ?, finished = ?, unsent = 1
+               WHERE number = ?""",
+            [state, json.dumps(result), os.fsencode(job.path), time.time(), job.number],
         )
         return self._select("WHERE number = ?", job.number)[0]
+
+    def clear(self, jobs: Iterable[Job]) -> None:
+        """Clear the failures of these jobs' files."""
+        self._sql.executemany(
+            "UPDATE jobs SET state = 'cleared' WHERE state = 'failed' AND profile = ? AND name = ?",
+            [(job.profile, os.fsencode(job.name)) for job in jobs],
+        )
 
     def mark_sent(self, jobs: Iterable[Job]) -> None:
         """A job that was retried and ended again meanwhile has a new result, and stays unsent."""
@@ -84,9 +121,9 @@ class JobTable(Queries):
 
     def requeue(self, jobs: Iterable[Job]) -> int:
         """Queue again those of these jobs that have ended, and count them."""
-        rows = [(time.time(), os.fsencode(job.path), job.id) for job in jobs]
-        update = f"{_REQUEUE}, path = ? WHERE id = ? AND state != 'queued'"
+        rows = [(os.fsencode(job.path), os.fsencode(job.name), job.id) for job in jobs]
+        update = f"{REQUEUE}, path = ?, name = ? WHERE id = ? AND state != 'queued'"
         return self._sql.executemany(update, rows).rowcount
 
     def requeue_failed(self) -> int:
-        return self._sql.execute(f"{_REQUEUE} WHERE state = 'failed'", [time.time()]).rowcount
+        return self._sql.execute(f"{REQUEUE} WHERE state = 'failed'").rowcount

@@ -111,7 +111,7 @@ STEPS = (
     -- A new file must cost a pool no more than a counter. Turnover is the clips that came or went.
     CREATE TABLE pools (
         profile TEXT NOT NULL,
-        lossy INTEGER NOT NULL,
+        lossy INTEGER NOT NULL,  -- 2: files with no clips, such as pictures
         files INTEGER NOT NULL,
         clips INTEGER NOT NULL,
         seconds REAL NOT NULL,
@@ -120,11 +120,91 @@ STEPS = (
         PRIMARY KEY (profile, lossy)
     ) WITHOUT ROWID;
     INSERT INTO pools
-    SELECT profile, lossy, count(*), sum((CAST(round(seconds * 1000) AS INTEGER) + 9999) / 10000),
+    SELECT profile, iif(seconds < 1, 2, lossy), count(*),
+           sum((seconds >= 1) * ((CAST(round(seconds * 1000) AS INTEGER) + 9999) / 10000)),
            sum(seconds), sum(size), 0
-    FROM files WHERE present AND seconds >= 1 GROUP BY profile, lossy;
+    FROM files WHERE present GROUP BY 1, 2;
 
     -- The files that a profile's latest race draws from.
     CREATE TABLE snapshots (profile TEXT PRIMARY KEY, members BLOB NOT NULL);
+
+    -- A job knows its file by its name in the library, so that the library can move.
+    ALTER TABLE jobs ADD COLUMN name BLOB NOT NULL DEFAULT x'';
+    ALTER TABLE jobs ADD COLUMN companion INTEGER NOT NULL DEFAULT 0;
+    UPDATE jobs SET name = (SELECT name FROM files WHERE id = file) WHERE file IS NOT NULL;
+    DROP INDEX jobs_ready;
+    CREATE INDEX jobs_ready ON jobs (profile, companion, number)
+        WHERE state = 'queued' AND file IS NOT NULL;
+    CREATE INDEX jobs_failed_names ON jobs (profile, name) WHERE state = 'failed';
+
+    DROP TRIGGER job_added;
+    DROP TRIGGER job_moved;
+    DROP TABLE tallies;
+    CREATE TABLE tallies (
+        profile TEXT NOT NULL,
+        state TEXT NOT NULL,
+        jobs INTEGER NOT NULL,
+        PRIMARY KEY (profile, state)
+    ) WITHOUT ROWID;
+    INSERT INTO tallies SELECT profile, state, count(*) FROM jobs GROUP BY 1, 2;
+    CREATE TRIGGER job_added AFTER INSERT ON jobs BEGIN
+        INSERT INTO tallies VALUES (new.profile, new.state, 1)
+            ON CONFLICT DO UPDATE SET jobs = jobs + 1;
+    END;
+    CREATE TRIGGER job_moved AFTER UPDATE OF state ON jobs BEGIN
+        UPDATE tallies SET jobs = jobs - 1 WHERE profile = old.profile AND state = old.state;
+        INSERT INTO tallies VALUES (new.profile, new.state, 1)
+            ON CONFLICT DO UPDATE SET jobs = jobs + 1;
+    END;
+
+    ALTER TABLE outputs ADD COLUMN style TEXT NOT NULL DEFAULT '';
+    ALTER TABLE outputs ADD COLUMN edition INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE outputs ADD COLUMN seconds REAL NOT NULL DEFAULT 0;
+    UPDATE outputs AS o SET
+        seconds = (SELECT total(seconds) FROM files WHERE (profile, name) = (o.profile, o.name)),
+        identity = ifnull(identity, (
+            SELECT digest FROM claims WHERE (target, profile, name) = (o.target, o.profile, o.name)
+        ));
+    CREATE INDEX outputs_twins ON outputs (profile, identity);
+    ALTER TABLE claims ADD COLUMN folded BLOB;
+    UPDATE claims SET folded = fold(target);
+    CREATE INDEX claims_alike ON claims (folded);
+
+    -- What each mirror holds, by sort. An output is never updated, but deleted and inserted.
+    CREATE VIEW sorts AS
+    SELECT profile, recipe, json_extract(result, '$.codec') AS codec, certified, edition,
+           json_extract(result, '$.guard.met') IS 0 AS missed,
+           json_extract(result, '$.bytes') AS bytes, seconds, name
+    FROM outputs;
+    CREATE TABLE holdings (
+        profile, recipe, codec, certified, edition, missed, files, bytes, seconds,
+        PRIMARY KEY (profile, recipe, codec, certified, edition, missed)
+    ) WITHOUT ROWID;
+    INSERT INTO holdings
+    SELECT profile, recipe, codec, certified, edition, missed, count(*), sum(bytes), sum(seconds)
+    FROM sorts GROUP BY 1, 2, 3, 4, 5, 6;
+    CREATE TRIGGER output_added AFTER INSERT ON outputs BEGIN
+        INSERT INTO holdings
+        SELECT profile, recipe, codec, certified, edition, missed, 1, bytes, seconds
+        FROM sorts WHERE profile = new.profile AND name = new.name
+        ON CONFLICT DO UPDATE SET files = files + 1, bytes = bytes + excluded.bytes,
+                                  seconds = seconds + excluded.seconds;
+    END;
+    CREATE TRIGGER output_removed BEFORE DELETE ON outputs BEGIN
+        INSERT INTO holdings
+        SELECT profile, recipe, codec, certified, edition, missed, 0, bytes, seconds
+        FROM sorts WHERE profile = old.profile AND name = old.name
+        ON CONFLICT DO UPDATE SET files = files - 1, bytes = bytes - excluded.bytes,
+                                  seconds = seconds - excluded.seconds;
+    END;
+
+    -- The tracks that each playlist, cue sheet and file of lyrics depends on.
+    CREATE TABLE mentions (
+        profile TEXT NOT NULL,
+        companion BLOB NOT NULL,
+        track BLOB NOT NULL,
+        PRIMARY KEY (profile, companion, track)
+    ) WITHOUT ROWID;
+    CREATE INDEX mentions_of ON mentions (profile, track);
     """,
 )

@@ -14,13 +14,14 @@ from strategies import Verdict
 from strategies.verdict import Interval, Status
 from stream.engine import Engine
 from stream.model.jobs import REASONS, Job
+from stream.model.mirror import Action
 from stream.model.status import EngineStatus, LinkStatus, Pause, ProfileStatus
 
 Profiles = Mapping[str, ProfileStatus]
 Rows = Iterable[Sequence[str | float]]
 """Each row holds its labels' values, and then the series' own."""
 
-_ACTIONS = ("encoded", "retagged", "copied", "kept")
+_ACTIONS = get_args(Action)
 _BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 3 * 3600, 8 * 3600, 86400, 3 * 86400)
 
 

@@ -138,12 +138,33 @@ class Workers:
                 self._take_back(granted.result())
             raise
 
-    async def run(self, priority: Priority, function: Callable[..., T], *arguments: Any) -> T:
+    async def run(
+        self, priority: Priority, function: Callable[..., T], *arguments: Any, extra: float = 0
+    ) -> T:
         lease = await self.acquire(priority)
         try:
-            return await lease.run(function, *arguments)
+            return await lease.run(function, *arguments, extra=extra)
         finally:
             lease.release()
+
+    async def each(
+        self, function: Callable[..., T], calls: Sequence[Sequence[Any]], extra: float = 0
+    ) -> list[T | JobError]:
+        """Run a task on each of these arguments. One that fails gives its error."""
+        found: list[Any] = [None] * len(calls)
+        turns = iter(enumerate(calls))
+
+        async def work() -> None:
+            for place, arguments in turns:
+                try:
+                    found[place] = await self.run(
+                        Priority.INSPECT, function, *arguments, extra=extra
+                    )
+                except Exception as error:
+                    found[place] = JobError.of(error)
+
+        await asyncio.gather(*(work() for _ in range(self.size)))
+        return found
 
     def _take_back(self, runner: Runner) -> None:
         self._free.append(runner)

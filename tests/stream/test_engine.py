@@ -39,7 +39,7 @@ async def test_a_file_that_always_kills_its_worker_fails_alone_after_bounded_tri
     run, tries = Lease.run, []
 
     async def poisoned(self, function, *arguments, **more):
-        if function is tasks.produce and arguments[0].file.name == "poison.flac":
+        if function is tasks.produce and arguments[0].wanted.name == "poison.flac":
             tries.append(1)
             return await run(self, os._exit, 9)
         return await run(self, function, *arguments, **more)

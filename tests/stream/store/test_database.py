@@ -1,4 +1,5 @@
 import asyncio
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -65,10 +66,18 @@ def test_the_frequent_queries_neither_scan_nor_sort_a_table():
         queries = []
         store.sql.set_trace_callback(queries.append)
         jobs = store.jobs
-        jobs.get("a"), jobs.uninspected(1), jobs.ready("p", 1), jobs.unsent(1), jobs.failed(1)
-        jobs.oldest_queued(), list(store.files.pages("p")), list(store.outputs.pages("p"))
+        (
+            jobs.get("a"),
+            jobs.uninspected(["p"], 1),
+            jobs.ready("p", 1),
+            jobs.unsent(1),
+            jobs.failed(1),
+        )
+        jobs.oldest_queued(), list(store.files.pages("p")), list(store.outputs.brief("p"))
+        store.outputs.twins("p", "i", "n"), store.outputs.first_under("f", ["p"])
+        store.outputs.mentioning("p", "t"), store.files.pool("p", False), list(jobs.failures("p"))
         store.evidence.of_clip("i", 0), store.evidence.ratings("p", 0, 1), store.outputs.deeds("t")
         store.sql.set_trace_callback(None)
         plans = [row[3] for q in queries for row in store.sql.execute(f"EXPLAIN QUERY PLAN {q}")]
     assert len(plans) >= 11
-    assert [plan for plan in plans if "USING" not in plan or "TEMP" in plan] == []
+    assert [plan for plan in plans if "TEMP" in plan or re.match("SCAN [a-z]+$", plan)] == []

@@ -1,0 +1,206 @@
+"""A size budget: which bitrate each file gets, so that the folder ends just under its limit.
+
+A setting chosen beforehand overshoots half the time, so the loop is closed: each file gets its
+rate only as it starts, from the bytes that are really left. The longest go first.
+"""
+
+import math
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies import InputError
+from strategies.criteria import Floats
+from stream.audio.codecs import Codec, least_kbps
+from stream.model.jobs import JobError
+
+AIM = 0.995
+USUAL_RATIO = 1.1
+"""Of real to nominal bytes, until it is measured."""
+
+_FULL = 0.985
+# On real music, ln((q − 1) / (5 − q)) of the quality q rises by this for each kbit/s of Opus.
+_SLOPE = 0.043
+_TRUST = 0.85
+"""How much of a probe's difference from the rest is taken to hold for its whole file."""
+_SIZE = re.compile(r"(\d+(?:[.,]\d{1,2}|\.\d+)?) *(?:([kmgt])(i?))?b?(?:ytes)?")
+
+
+def parse_size(text: str) -> int | None:
+    """Bytes, or None for `none`.
+
+    >>> parse_size("64GB"), parse_size("1.5 MiB"), parse_size("700000"), parse_size("None")
+    (64000000000, 1572864, 700000, None)
+    """
+    if (plain := text.strip().lower()) == "none":
+        return None
+    if not (match := _SIZE.fullmatch(plain[:40])):
+        raise InputError(
+            f"--fit takes a size such as 64GB, 59.5GiB or 700 MB, or none; not {text[:40]!r}"
+        )
+    number, unit, binary = match.groups()
+    scale = (1024 if binary else 1000) ** ("kmgt".index(unit) + 1 if unit else 0)
+    return round(float(number.replace(",", ".")) * scale)
+
+
+class Need(NamedTuple):
+    """An output to come: `fixed` bytes and `weight` seconds of stereo, in place of `old` bytes.
+
+    `ratio` and `quality` are what a probe found at the budget's `probed` setting.
+    """
+
+    fixed: int
+    weight: float = 0.0
+    old: int = 0
+    ratio: float = USUAL_RATIO
+    quality: float = math.nan
+
+
+class Budget:
+    """Keeps count of a folder's bytes, and raises one common quality until they are used up."""
+
+    def __init__(
+        self,
+        limit: int,
+        cluster: int,
+        sizes: Mapping[str, int],
+        state: int,
+        ladder: Sequence[Codec],
+    ) -> None:
+        """`sizes` are those of the files there now. `state` is what the bookkeeping may take."""
+        self.limit, self._cluster = limit, cluster
+        self._folders = {""}
+        self.used = state + sum(self.whole(size) + self._opened(t) for t, size in sizes.items())
+        self.low, self.high = ladder[0].nominal_kbps, ladder[-1].nominal_kbps
+        self.probed = self._top = replace(
+            ladder[-1], mode="abr" if ladder[-1].family == "mp3" else "vbr"
+        )
+        self.again: set[str] = set()
+        """Sources whose outputs are encoded again, to make room or to use it."""
+        self._scratch = TemporaryDirectory(prefix="codecrace-")
+        self.scratch = Path(self._scratch.name)
+        """Where outputs are made, until they are known to fit."""
+        self.share({})
+
+    def whole(self, size: float) -> int:
+        return math.ceil(size / self._cluster) * self._cluster
+
+    def folders(self, targets: Iterable[str]) -> int:
+        """What the folders take that these targets would open."""
+        known = set(self._folders)
+        size, self._folders = sum(map(self._opened, targets)), known
+        return size
+
+    def _opened(self, target: str) -> int:
+        before = len(self._folders)
+        while (target := posixpath.dirname(target)) not in self._folders:
+            self._folders.add(target)
+        return (len(self._folders) - before) * self._cluster
+
+    def codec(self, kbps: float) -> Codec:
+        return replace(self._top, level=max(round(kbps), least_kbps(self._top.family)))
+
+    def size(self, need: Need, kbps: float) -> float:
+        rate = 125 * kbps * need.ratio + self.codec(kbps).overhead_bytes_per_second
+        return need.fixed + self._cluster / 2 + need.weight * rate
+
+    def share(self, needs: Mapping[str, Need], extra: int = 0) -> None:
+        """Take these as all that is to come, with `extra` bytes for their folders."""
+        self._places, self._extra = {name: k for k, name in enumerate(needs)}, extra
+        table = np.array([*needs.values()], dtype=float).reshape(-1, len(Need._fields))
+        self._fixed, self._weight, self._old, self._ratio, quality = table.T.copy()
+        self._fixed += self._cluster / 2 + self._weight * self.probed.overhead_bytes_per_second
+        quality = np.clip(quality, 1.05, 4.98)
+        ease, known = np.log((quality - 1) / (5 - quality)), ~np.isnan(quality)
+        usual = np.average(ease[known], weights=self._weight[known]) if known.any() else math.nan
+        self._ease = np.where(known, usual + _TRUST * (ease - usual), usual)
+        self._slope = _SLOPE * self.probed.rank / self.probed.nominal_kbps / 1.35
+        self._offset = np.nan_to_num((usual - self._ease) / self._slope)
+        self._open = np.ones(len(needs), dtype=bool)
+        self._kbps = np.full(len(needs), math.nan)
+        """The rate of each that has started."""
+        self._real = self._expected = 125.0 * self.probed.level * 60
+        self._missed: set[str] = set()
+
+    def _sizes(self, kbps: Floats) -> Floats:
+        return self._fixed + 125 * kbps * self._weight * self._ratio * self._real / self._expected
+
+    def _room(self, aim: float) -> float:
+        return aim * self.limit - self.used - self._extra + float(self._old[self._open].sum())
+
+    def _rates(self, level: float) -> Floats:
+        """Under the lowest setting it goes only if all the rest must, to stay within the limit."""
+        spread = np.clip(level + self._offset, max(level / 2, min(level, self.low)), 2 * level)
+        return np.where(np.isnan(self._kbps), np.minimum(spread, self.high), self._kbps)
+
+    def rates(self) -> Floats:
+        """The rate of each need, if all goes as it has so far."""
+        room, low, high = self._room(AIM), float(least_kbps(self._top.family)), 2.0 * self.high
+        for _ in range(20):
+            level = (low + high) / 2
+            fits = self._sizes(self._rates(level))[self._open].sum() <= room
+            low, high = (level, high) if fits else (low, level)
+        return self._rates(low)
+
+    def forecast(self) -> dict[str, int]:
+        sizes = self._sizes(self.rates()) - self._cluster / 2
+        return {name: round(sizes[k]) for name, k in self._places.items()}
+
+    def quality(self) -> tuple[float, float] | None:
+        """The mean and the worst quality to expect of the files that are encoded."""
+        if not (graded := (self._weight > 0) & ~np.isnan(self._ease)).any():
+            return None
+        ease = self._ease + self._slope * (self.rates() - self.probed.level)
+        quality = (1 + 4 / (1 + np.exp(-ease)))[graded]
+        return float(np.average(quality, weights=self._weight[graded])), float(quality.min())
+
+    def start(self, name: str) -> Codec:
+        if (k := self._places.get(name)) is None:
+            return self.codec(self.low)
+        self._kbps[k] = math.nan
+        codec = self.codec(self.rates()[k])
+        self._kbps[k] = codec.level
+        return codec
+
+    def accepts(self, name: str, size: int) -> bool:
+        """Whether an encode leaves the others their least. The last must also fill the folder."""
+        if (k := self._places.get(name)) is None:
+            return True
+        expected = 125 * self._kbps[k] * self._weight[k] * self._ratio[k]
+        audio, others = max(size - self._fixed[k] + self._cluster / 2, 1), self._open.copy()
+        others[k] = False
+        rest = self._sizes(self._rates(least_kbps(self._top.family)))[others].sum() + self.whole(
+            size
+        )
+        short = rest < self._room(_FULL) and not self._weight[others].any()
+        short = short and self._kbps[k] < self.high and name not in self._missed
+        if (rest <= self._room(1) and not short) or self._kbps[k] <= least_kbps(self._top.family):
+            self._real, self._expected = self._real + audio, self._expected + expected
+            self._fixed[k], self._ratio[k] = self.whole(size), 0.0
+            return True
+        found = audio / max(expected * self._real / self._expected, 1)
+        self._ratio[k] *= max(found, 1.03) if name in self._missed else found
+        self._missed.add(name)
+        return False
+
+    def admit(self, name: str, target: str, size: int, old: Mapping[str, int]) -> bool:
+        """Count an output in, and say whether it fits even beside the `old` ones."""
+        taken, freed = self.whole(size) + self.folders([target]), sum(map(self.whole, old.values()))
+        if taken > freed and self.used + taken - freed > self.limit:
+            raise JobError("io", f"there is no room for {target} within the budget")
+        beside = self.used + taken <= self.limit
+        self._extra = max(self._extra - self._opened(target), 0)
+        self.used += taken - freed
+        self.end(name)
+        return beside
+
+    def end(self, name: str) -> None:
+        """Nothing more is to come for this source."""
+        if name in self._places:
+            self._open[self._places[name]] = False
