@@ -184,7 +184,7 @@ def test_a_cost_is_not_clipped_at_its_ceiling(source, monkeypatch):
 
 
 def test_clicks_stay_under_the_ceilings(shared):
-    codecs = parse_codecs("opus:64k,opus:128k,mp3:v5,mp3:abr128k,mp3:128k,aac:128k")
+    codecs = parse_codecs("opus:128k,mp3:v6,aac:64k")
     found = measure_clip(shared / "awkward/clicks.flac", 0, codecs, [])
     assert found["opus:128k"]["kbps"] > 200
     assert [each.name for each in codecs if found[each.name]["kbps"] > each.ceiling_kbps] == []

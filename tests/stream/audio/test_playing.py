@@ -151,7 +151,9 @@ def disc(tools, folder, block, tag):
     return path
 
 
-@pytest.mark.parametrize(("block", "tag"), [(True, False), (False, True), (True, True)])
+@pytest.mark.parametrize(
+    ("block", "tag", "codec"), [(True, False, MP3), (False, True, AAC), (True, True, OPUS)]
+)
 def test_a_cue_sheet_gives_chapters_and_its_emphasis_is_undone(tools, tmp_path, codec, block, tag):
     source = disc(tools, tmp_path, block, tag)
     output, written = convert(source, codec)

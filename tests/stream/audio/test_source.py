@@ -1,4 +1,5 @@
 import errno
+import io
 import os
 import pickle
 import struct
@@ -11,7 +12,7 @@ from mutagen.apev2 import APEv2
 from stream.audio.decode import AudioFile, graded_form, read_clip
 from stream.audio.model import NO_CAPS, AudioError, Caps, SourceInfo
 from stream.audio.pcm import write_pcm
-from stream.audio.source import identity, open_source, probe
+from stream.audio.source import identity, open_source, probe, read_source
 from tests.stream.audio.files import OPUS, convert, sound, write
 
 LOSSLESS = {
@@ -191,6 +192,20 @@ def test_a_missing_file_keeps_its_errno(tmp_path):
     with pytest.raises(FileNotFoundError) as caught:
         probe(tmp_path / "gone.flac")
     assert pickle.loads(pickle.dumps(caught.value)).errno == errno.ENOENT
+
+
+@pytest.mark.parametrize("name", ["x.flac", "x.mp3", "x.m4a"])
+def test_a_failing_disk_is_an_os_error_and_prints_nothing(made, name, capfd):
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if size > 1000 and self.tell() > 1000:
+                raise OSError(errno.EIO, "Input/output error")
+            return super().read(size)
+
+    file = Failing((made / name).read_bytes())
+    with pytest.raises(OSError, match="Input/output"), read_source(file) as source:
+        list(source.blocks())
+    assert capfd.readouterr().err == ""
 
 
 def test_too_long_a_file_is_refused_from_its_header(made, tmp_path):

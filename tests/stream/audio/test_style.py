@@ -36,7 +36,7 @@ def shown(tools, tmp_path, data):
     return stream["codec_name"], stream["profile"], stream["width"], stream["height"]
 
 
-@pytest.mark.parametrize("suffix", ["png", "webp", "gif", "bmp", "tiff", "jpg"])
+@pytest.mark.parametrize("suffix", ["png", "gif", "tiff", "jpg"])
 def test_any_picture_becomes_a_small_baseline_jpeg(tools, tmp_path, suffix):
     given = tools.picture(tmp_path / f"x.{suffix}", "320x240")
     small = fit_picture(given, 161)

@@ -119,7 +119,7 @@ def test_an_output_that_lost_its_end_is_caught(tmp_path, codec, monkeypatch):
 @pytest.mark.parametrize(
     ("seconds", "limit"), [(1, 2_000), (12, 2_000), (1, 40_000)], ids=["end", "midway", "tags"]
 )
-def test_a_disk_that_takes_no_more_is_an_os_error(tmp_path, codec, seconds, limit):
+def test_a_disk_that_takes_no_more_is_an_os_error(tmp_path, codec, seconds, limit, capsys):
     source = write(tmp_path / "x.flac", seconds, lyrics="la " * 20_000)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
@@ -129,6 +129,7 @@ def test_a_disk_that_takes_no_more_is_an_os_error(tmp_path, codec, seconds, limi
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert caught.value.errno == errno.EFBIG
+    assert capsys.readouterr().err == ""
 
 
 def test_a_source_is_never_overwritten(tmp_path):
