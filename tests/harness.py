@@ -12,6 +12,7 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
+import mutagen
 import numpy as np
 import paho.mqtt.client as paho
 import psutil
@@ -58,6 +59,12 @@ def write_tune(path, seconds=1.5, seed=0, channels=1):
     write_pcm(path, samples.astype(np.float32))
     os.utime(path, (time.time() - 100,) * 2)
     return path
+
+
+def retitle(path, title):
+    tags = mutagen.File(path)
+    tags["title"] = title
+    tags.save()
 
 
 def files_in(folder):

@@ -9,32 +9,6 @@ import pytest
 
 from tests.harness import CODECRACE, eventually, files_in, write_tune
 
-COUNTS = ("encoded", "retagged", "copied", "art", "unchanged", "pruned", "failed")
-
-
-@pytest.fixture
-def source(tmp_path):
-    for seed, name in enumerate(("a/1.flac", "a/2.flac", "b/1.wav")):
-        write_tune(tmp_path / "src" / name, seed=seed)
-    (tmp_path / "src" / "a" / "Cover.JPG").write_bytes(b"picture")
-    return tmp_path / "src"
-
-
-@pytest.fixture
-def mirror(tmp_path):
-    return tmp_path / "dst"
-
-
-@pytest.fixture
-def convert(cli, source, mirror):
-    def run(*flags, status=0, codecs="opus:48k", folder=source):
-        run.last = cli(
-            "convert", folder, mirror, "--codecs", codecs, "--json", *flags, status=status
-        ).json
-        return {key: run.last[key] for key in COUNTS if run.last[key]}
-
-    return run
-
 
 def test_a_mirror_does_only_what_changed(convert, source, mirror):
     assert convert("--dry-run") == {"encoded": 3, "art": 1}

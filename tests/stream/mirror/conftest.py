@@ -1,0 +1,33 @@
+import pytest
+
+from tests.harness import write_tune
+
+COUNTS = "encoded retagged moved adopted copied art companions unchanged pruned failed"
+
+
+@pytest.fixture
+def source(tmp_path):
+    for seed, name in enumerate(("a/1.flac", "a/2.flac", "b/1.wav")):
+        write_tune(tmp_path / "src" / name, seed=seed)
+    (tmp_path / "src" / "a" / "Cover.JPG").write_bytes(b"picture")
+    return tmp_path / "src"
+
+
+@pytest.fixture
+def mirror(tmp_path):
+    return tmp_path / "dst"
+
+
+@pytest.fixture
+def convert(cli, source, mirror):
+    """Run `convert`, and give its counts. `convert.last` is all that it said."""
+
+    def run(*flags, status=0, codecs="opus:48k", folder=source, to=mirror):
+        flags = ("--codecs", codecs, "--workers=1", "--json", *flags)
+        done = cli("convert", folder, to, *flags, status=status)
+        if status == 2:
+            return done.stderr
+        run.last = done.json
+        return {key: run.last[key] for key in COUNTS.split() if run.last[key]}
+
+    return run
