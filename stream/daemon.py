@@ -54,9 +54,9 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
                 broker, port=await stack.enter_async_context(embedded_broker(broker.port))
             )
         link = Link(engine, broker)
-        server = serve_http(
-            create_app(engine, lambda: link.status), settings.http_host, settings.http_port
-        )
+        token = settings.http_token.get_secret_value() if settings.http_token else None
+        app = create_app(engine, lambda: link.status, token)
+        server = serve_http(app, settings.http_host, settings.http_port, settings.http_names)
         url = f"http://{settings.http_host}:{await stack.enter_async_context(server)}/"
         await stack.enter_async_context(background(link.run()))
         stack.push_async_callback(link.sign_off)

@@ -133,6 +133,7 @@ class Engine:
             workers.busy,
             {name: self._status_of(name) for name in self.profiles},
             self._follower.watcher.trouble,
+            self._dispatcher.state == "draining",
         )
 
     def _status_of(self, name: str) -> ProfileStatus:
@@ -141,7 +142,8 @@ class Engine:
         held = MirrorStatus(
             store.outputs.holdings(name), *copies, mirror.refusal if mirror else None
         )
-        return replace(self._learners[name].status(), mirror=held, jobs=self._queue.counts(name))
+        learner, jobs = self._learners[name], self._queue.counts(name)
+        return replace(learner.status(), mirror=held, jobs=jobs, ready=learner.ready)
 
     async def until(self, look: Callable[[EngineStatus], T | None]) -> T:
         """Show `look` the status whenever it may have changed, and return its first true result."""
@@ -216,6 +218,7 @@ class Engine:
     async def _run(self, delivering: bool, watch: bool) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._context.pulse.tick())
+            group.create_task(self._store.watch())
             for learner in self._learners.values():
                 group.create_task(learner.run())
             if delivering:
@@ -279,4 +282,4 @@ async def open_engine(
                 async with background(engine._run(delivering, settings.watch)):
                     yield engine
     except sqlite3.DatabaseError as error:
-        raise unusable(settings.state and settings.state / FILE_NAME, error) from None
+        raise unusable(settings.state and settings.state / FILE_NAME, error, "go on with") from None

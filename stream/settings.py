@@ -25,6 +25,7 @@ from strategies.quality import parse_quality
 
 PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 MAX_PROFILES = 64
+MAX_CONFIG_BYTES = 2**20
 
 # These only make sense together, so a profile with its own loss inherits none of them.
 _PROBLEM_KEYS = {"quality", "minimize", "require", "epsilon", "slack"}
@@ -63,6 +64,12 @@ def _art(value: Any) -> str | int:
     if text not in ("keep", "none") and not (re.fullmatch("[0-9]{1,5}", text) and int(text) >= 16):
         raise ValueError("give keep, none, or the longest side in pixels, from 16 up")
     return int(text) if text.isdecimal() else text
+
+
+def _token(value: SecretStr) -> SecretStr:
+    if not re.fullmatch("[!-~]{16,256}", value.get_secret_value()):
+        raise ValueError("give 16 to 256 ASCII characters, with no space")
+    return value
 
 
 _WORD = BeforeValidator(lambda value: str(value).strip().lower())
@@ -123,6 +130,8 @@ class Settings(ProfileSettings):
     ca_file: Place | None = None
     http_host: str = "127.0.0.1"
     http_port: Port = 9464
+    http_names: Annotated[list[str], _split(",")] = []
+    http_token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     profiles: dict[str, ProfileSettings] = {}
 
@@ -178,9 +187,13 @@ def settings_from_flags(**flags: Any) -> Settings:
 
 
 def _read(config: Path) -> Settings:
+    with config.open("rb") as file:
+        content = file.read(MAX_CONFIG_BYTES + 1)
+    if len(content) > MAX_CONFIG_BYTES:
+        raise InputError(f"{config} is too large for a config file; the limit is 1 MiB")
     try:
-        values = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        values = tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{config} is not valid UTF-8 TOML: {error}") from None
     return _check(values, "{key}", config)
 

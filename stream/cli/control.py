@@ -8,7 +8,7 @@ from typer import Argument, Option
 from stream.cli import options as o
 from stream.cli.output import print_json, say
 from stream.cli.verdicts import print_advice, print_side_by_side
-from stream.wording import count, describe_saving
+from stream.wording import Json, count, format_bytes
 
 _to_daemon = o.takes(config=o.Config, http_host=o.HttpHost, http_port=o.HttpPort)
 
@@ -30,23 +30,45 @@ def status(json: o.Json = False, **flags: Any) -> None:
     )
     if state["paused"]:
         say(f"Paused: {state['paused']}.", "yellow")
+    for outage in state["outages"]:
+        say(f"Work waits: {outage}.", "yellow")
+    if state["draining"]:
+        say("Stopping, once the files in hand are finished.", "yellow")
+    if state["unwatched"]:
+        say(f"New files are noticed late, by scanning: {state['unwatched']}.", "yellow")
     if not state["broker"]["connected"]:
         say(f"Not connected to the broker at {state['broker']['address']}.", "yellow")
     for name, profile in state["profiles"].items():
-        verdict = profile["verdicts"][profile["strategy"]]
         say()
-        say(f"Profile {name}: jobs get {profile['delivering']}.", "bold")
-        if profile.get("fault"):
-            say(f"Measuring is at fault: {profile['fault']}.", "yellow")
-        saving = describe_saving(profile["source_bytes"], profile["predicted_bytes"])
-        size = f"For {count(profile['files'], 'file')}, {saving}."
-        if verdict["measurements"]:
-            print_advice(verdict, size)
-        elif profile["files"]:
-            say(size)
-        if len(profile["verdicts"]) > 1:
-            say()
-            print_side_by_side(profile["verdicts"])
+        say(f"Profile {name}. {profile['delivery']}", "bold")
+        _print_profile(profile)
+
+
+def _print_profile(profile: Json) -> None:
+    verdict, mirror = profile["verdicts"][profile["strategy"]], profile["mirror"]
+    held = f"{count(mirror['files'], 'file')}, {format_bytes(mirror['bytes'])}"
+    settings = ", ".join(f"{files:,} {name}" for name, files in profile["outputs"].items())
+    say(f"The mirror holds {held}: {settings}." if settings else "The mirror is empty.")
+    if profile["total_bytes"] and (profile["jobs"]["queued"] or profile["jobs"]["running"]):
+        say(f"When complete, it will hold about {format_bytes(profile['total_bytes'])}.")
+    for key, text in (
+        ("fault", "Measuring is at fault: {}."),
+        ("prune_refusal", "Nothing was pruned: {}."),
+        ("under_floor", "Files under the floor even at the top setting: {:,}."),
+        ("outdated", "Outputs that await `codecrace redo`: {:,}."),
+    ):
+        if profile[key]:
+            say(text.format(profile[key]), "yellow")
+    if profile["deciding"] and verdict["status"] != "racing":
+        say("The library has changed, and is being measured again.")
+    if verdict["measurements"]:
+        say()
+        print_advice(verdict)
+    if len(profile["verdicts"]) > 1:
+        say()
+        print_side_by_side(profile["verdicts"])
+        if len({each["pool"] for each in profile["verdicts"].values()}) > 1:
+            say("They ran on different pools, so their costs cannot be compared.")
 
 
 @_to_daemon
@@ -142,10 +164,12 @@ def _call(flags: dict[str, Any], route: str, command: Any = None) -> Any:
         if command is None:
             connection.request("GET", f"/api/{route}")
         else:
-            connection.request("POST", f"/api/{route}", jsonlib.dumps(command))
+            token = settings.http_token
+            headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
+            connection.request("POST", f"/api/{route}", jsonlib.dumps(command), headers)
         response = connection.getresponse()
         body = response.read()
-        if response.status not in (400, 403):
+        if response.status not in (400, 403, 413, 503):
             return jsonlib.loads(body)
     except (OSError, HTTPException, ValueError) as error:
         raise InputError(

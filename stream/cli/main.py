@@ -1,54 +1,30 @@
-"""The `codecrace` command. Each subcommand is an entry point in `codecrace.commands`."""
+"""Where the `codecrace` command starts. It imports little, so that Ctrl-C is tidy at once."""
 
+import os
+import signal
 import sys
-from importlib.metadata import entry_points, version
-from typing import Annotated
-
-import typer
-
-from stream.cli.output import err
-from stream.wording import printable
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"codecrace {version('codecrace')}")
-        raise typer.Exit
-
-
-def _root(
-    _: Annotated[
-        bool,
-        typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True),
-    ] = False,
-) -> None:
-    """Measure audio codecs on your own library, certify the best, and transcode with it.
-
-    Example: codecrace pick ~/Music
-    """
+import threading
+from types import FrameType
 
 
 def main() -> None:
     """Exit with 0 when done, 1 if some files failed, 2 on bad input, 3 with no certificate."""
-    app = typer.Typer(
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,  # boxed help takes a fifth longer to appear
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    commands = entry_points(group="codecrace.commands")
-    named = [command for command in commands if command.name in sys.argv[1:2]]
-    for command in named or commands:
-        run = command.load()
-        app.command(command.name, short_help=(run.__doc__ or "").split("\n\n")[0])(run)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
-        app(prog_name="codecrace")
-    except (ValueError, OSError) as error:
-        from strategies import InputError
+        from stream.cli.app import run_command
 
-        if not isinstance(error, InputError | OSError):
-            raise
-        err.print(f"error: {printable(error)}", style="red", soft_wrap=True)
-        sys.exit(2)
+        run_command()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Let an import finish first: a library would turn the interrupt into an error of its own."""
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    if frame is None:
+        raise KeyboardInterrupt
+    again = threading.Timer(0.02, os.kill, (os.getpid(), number))
+    again.daemon = True
+    again.start()

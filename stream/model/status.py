@@ -20,6 +20,7 @@ Readings = dict[Codec, dict[str, float]]
 Pause = Literal["operator", "disk full", "library away", "output away"]
 Phase = Literal["catching up", "waiting", "racing", "faulted", "settled"]
 """A learner takes in stored evidence, waits for a lull, races, cannot measure, or is done."""
+CONTESTED = "the broker keeps dropping this daemon; does another run on a copy of its state folder?"
 
 
 class ClipRef(NamedTuple):
@@ -81,6 +82,19 @@ class MirrorStatus(NamedTuple):
     def bytes(self) -> int:
         return sum(holding.bytes for holding in self.holdings)
 
+    @property
+    def missed(self) -> int:
+        """The outputs that are under the guard's floor, even at the top setting."""
+        return sum(holding.files for holding in self.holdings if holding.missed)
+
+    def by_codec(self) -> dict[str, "MirrorStatus"]:
+        """Its outputs by the setting that made them, or "copy". The commonest comes first."""
+        parts = {
+            name: MirrorStatus(tuple(each for each in self.holdings if each.codec == name))
+            for name in sorted({holding.codec for holding in self.holdings})
+        }
+        return dict(sorted(parts.items(), key=lambda part: -part[1].files))
+
 
 @dataclass(frozen=True)
 class ProfileStatus:
@@ -88,7 +102,7 @@ class ProfileStatus:
 
     `measured` counts the measurements made since the start, and `charged` those of them that each
     strategy asked for. `measurements` are those behind the verdict. `faults` counts the clips that
-    could not be measured, and `fault` is why the race cannot go on.
+    could not be measured, and `fault` is why the race cannot go on. Jobs wait until it is `ready`.
     """
 
     profile: Profile
@@ -104,6 +118,7 @@ class ProfileStatus:
     fault: str | None
     mirror: MirrorStatus = field(default_factory=MirrorStatus)
     jobs: Mapping[str, int] = field(default_factory=dict)
+    ready: bool = True
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
@@ -121,6 +136,33 @@ class ProfileStatus:
     def deciding(self) -> bool:
         """Whether a new verdict is on its way."""
         return self.phase not in ("faulted", "settled")
+
+    @property
+    def delivered(self) -> Codec | None:
+        """The one setting that jobs get now. There is none if they wait, or each gets its own."""
+        settings = self.profile.settings
+        alike = self.ready and settings.guard is None and settings.deliver != "played"
+        return self.choice.codec if alike else None
+
+    @property
+    def delivery(self) -> str:
+        """What jobs get, as a sentence."""
+        if not self.ready:
+            return "Jobs wait until measuring has chosen their setting."
+        if (floor := self.profile.settings.guard) is not None:
+            scale = "quality" if floor > 0 else "ODG"
+            return (
+                f"Each file gets the smallest setting that keeps it at {scale} {floor:g} or more."
+            )
+        if codec := self.delivered:
+            return f"Jobs get {codec.name}."
+        return "Each job gets the setting that the strategy tries next."
+
+    @property
+    def predictable(self) -> bool:
+        """Whether `total_bytes` rests on outputs, or on a setting that jobs really get."""
+        made = sum(h.seconds for h in self.mirror.holdings if h.recipe != "copy")
+        return self.delivered is not None or 100 * made >= self.pool.seconds
 
     def predicted_bytes(self, codec: Codec | None = None, seconds: float | None = None) -> int:
         """The size of so much audio, by the clips measured, or else by the nominal bitrate.
@@ -175,6 +217,7 @@ class ProfileStatus:
             "verdicts": {name: verdict.as_dict() for name, verdict in self.verdicts.items()},
             "regret": self.regrets,
             "delivering": self.choice.codec.name,
+            "delivery": self.delivery,
             "deciding": self.deciding,
             "phase": self.phase,
             "fault": self.fault,
@@ -183,8 +226,10 @@ class ProfileStatus:
             "files": self.pool.files,
             "source_bytes": self.pool.bytes,
             "predicted_bytes": self.predicted_bytes(),
-            "total_bytes": self.total_bytes,
+            "total_bytes": self.total_bytes if self.predictable else None,
             "mirror": {"files": self.mirror.files, "bytes": self.mirror.bytes},
+            "outputs": {name: part.files for name, part in self.mirror.by_codec().items()},
+            "under_floor": self.mirror.missed,
             "outdated": self.outdated,
             "prune_refusal": self.mirror.refusal,
             "jobs": self.jobs,
@@ -206,6 +251,8 @@ class EngineStatus:
     profiles: Mapping[str, ProfileStatus]
     unwatched: str | None = None
     """Why the watcher gets no events, and so scans instead."""
+    draining: bool = False
+    """Whether it is finishing the files in hand, before it stops."""
 
     def settled(self, show: Show) -> "EngineStatus | None":
         """Itself, if no race is left. `show` is told how far the races are."""
@@ -220,15 +267,20 @@ class EngineStatus:
             "paused": self.paused,
             "outages": [outage.message for outage in self.outages],
             "unwatched": self.unwatched,
+            "draining": self.draining,
             "workers": {"total": self.workers, "busy": self.busy},
             "profiles": {name: profile.as_dict() for name, profile in self.profiles.items()},
         }
 
 
 class LinkStatus(NamedTuple):
-    """The daemon's side of MQTT."""
+    """The daemon's side of MQTT. It is `contested` while the broker drops it again and again."""
 
     address: str
     connected: bool = False
     connections: int = 0
     rejected: int = 0
+    contested: bool = False
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"address": self.address, "connected": self.connected, "contested": self.contested}

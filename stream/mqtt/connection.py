@@ -5,9 +5,10 @@ import json
 import math
 import socket
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -102,7 +103,7 @@ class Connection:
 
     async def subscribe(self, *topics: str) -> None:
         wanted = [(topic, 1) for topic in topics]
-        codes = await _answered(self._client.subscribe(wanted, timeout=math.inf))
+        codes = await self._answered(self._client.subscribe(wanted, timeout=math.inf))
         if any(getattr(code, "is_failure", False) for code in codes):
             raise MqttError(f"the broker refused a subscription to {', '.join(topics)}")
 
@@ -118,30 +119,35 @@ class Connection:
         for message in messages:
             self._paho.ack(message.mid, message.qos)
 
-    async def publish(self, messages: Sequence[tuple[str, Any]], retain: bool = False) -> None:
+    async def publish(self, messages: Iterable[tuple[str, Any]], retain: bool = False) -> None:
         """Send (topic, text or JSON value) pairs in order, and wait until the broker has them."""
-        sending = (
-            self._client.publish(
-                topic,
-                body if isinstance(body, str) else json.dumps(body),
-                1,
-                retain,
-                timeout=math.inf,
+        rest = iter(messages)
+        while batch := list(islice(rest, _BATCH)):  # MQTT has only 65,535 message numbers
+            texts = (
+                (to, body if isinstance(body, str) else json.dumps(body)) for to, body in batch
             )
-            for topic, body in messages
-        )
-        for outcome in await _answered(asyncio.gather(*sending, return_exceptions=True)):
-            if isinstance(outcome, BaseException):
-                raise outcome
+            sending = (self._client.publish(*each, 1, retain, timeout=math.inf) for each in texts)
+            for outcome in await self._answered(asyncio.gather(*sending, return_exceptions=True)):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
+    async def _answered(self, call: Awaitable[T]) -> T:
+        """aiomqtt goes on waiting for an answer after the connection is lost.
 
-async def _answered(call: Awaitable[T]) -> T:
-    # aiomqtt's own timeout uses `wait_for`, which on Python 3.11 can swallow a cancellation.
-    try:
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            return await call
-    except TimeoutError:
-        raise MqttError("the broker stopped answering") from None
+        And its own timeout uses `wait_for`, which on Python 3.11 can swallow a cancellation.
+        """
+        answer, lost = asyncio.ensure_future(call), self._client._disconnected
+        either: list[asyncio.Future[Any]] = [answer, lost]
+        try:
+            await asyncio.wait(either, timeout=_ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if answer.done():
+                return answer.result()
+        finally:
+            answer.cancel()
+            answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
+        if lost.done():
+            raise MqttError("the connection was lost") from lost.exception()
+        raise MqttError("the broker stopped answering")
 
 
 @asynccontextmanager

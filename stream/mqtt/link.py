@@ -1,8 +1,12 @@
 """The daemon's side of MQTT: jobs and ratings in; receipts, results and verdicts out."""
 
 import asyncio
+import json
 import random
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import structlog
@@ -13,12 +17,17 @@ from stream.background import background
 from stream.engine import Engine
 from stream.model.jobs import Job
 from stream.model.messages import read_id, read_job, read_object, read_rating
-from stream.model.status import EngineStatus, LinkStatus
+from stream.model.status import CONTESTED, EngineStatus, LinkStatus
 from stream.mqtt import connection as topics
 from stream.mqtt.connection import Broker, Connection, connect, is_refusal
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 15.0
+_STEADY_SECONDS = 2 * _LONGEST_WAIT
+_DROPS = 3
 _VERDICT_SECONDS = 0.5
+_LIST_BYTES = 2**18
+
+Answer = tuple[str, Any]
 
 log = structlog.get_logger()
 
@@ -29,14 +38,19 @@ class Link:
     def __init__(self, engine: Engine, broker: Broker) -> None:
         self._engine = engine
         self._connection: Connection | None = None
+        self._session = f"codecrace-{engine.id}"
         self.broker = broker
         self.status = LinkStatus(str(broker))
 
     async def run(self) -> None:
-        """Stay connected. Only a login refused at the very start is given up on."""
-        wait = _FIRST_WAIT
+        """Stay connected. Only a login refused at the very start is given up on.
+
+        A broker that takes us at once and soon drops us has another client with our id. Each
+        would throw the other out for ever, so that is backed off from as an absent broker is.
+        """
+        wait, drops = _FIRST_WAIT, 0
         while True:
-            before = self.status.connections
+            before, began = self.status.connections, time.monotonic()
             try:
                 await self._converse()
             except MqttError as error:
@@ -46,8 +60,18 @@ class Link:
                         "CODECRACE_PASSWORD and --ca-file"
                     ) from None
                 log.warning("no broker", broker=str(self.broker), error=str(error))
-            wait = _FIRST_WAIT if self.status.connections > before else min(2 * wait, _LONGEST_WAIT)
+            reached = self.status.connections > before
+            brief = reached and time.monotonic() - began < _STEADY_SECONDS
+            if (drops := drops + 1 if brief else 0) == _DROPS:
+                log.error(CONTESTED, client_id=self._session)
+            self.status = self.status._replace(contested=drops >= _DROPS)
+            wait = _FIRST_WAIT if reached and drops < 2 else wait * (4 if reached else 2)
+            wait = min(wait, _LONGEST_WAIT)
             await asyncio.sleep(wait * random.uniform(0.5, 1))
+
+    async def _steady(self) -> None:
+        await asyncio.sleep(_STEADY_SECONDS)
+        self.status = self.status._replace(contested=False)
 
     async def sign_off(self) -> None:
         """Send what results remain. Those that cannot be sent wait in the store for next time."""
@@ -58,7 +82,7 @@ class Link:
                     await connection.publish([(topics.STATUS, "offline")], retain=True)
 
     async def _converse(self) -> None:
-        async with connect(self.broker, session=f"codecrace-{self._engine.id}") as connection:
+        async with connect(self.broker, self._session) as connection:
             # The broker may have lost the session, so subscribe every time.
             await connection.subscribe(topics.JOBS, topics.RATINGS)
             await connection.publish([(topics.STATUS, "online")], retain=True)
@@ -68,7 +92,7 @@ class Link:
             self.status = self.status._replace(connected=True, connections=made)
             try:
                 async with background(
-                    self._send_results(connection), self._send_verdicts(connection)
+                    self._send_results(connection), self._send_verdicts(connection), self._steady()
                 ):
                     while True:
                         messages = await connection.receive()
@@ -77,9 +101,10 @@ class Link:
             finally:
                 self._connection, self.status = None, self.status._replace(connected=False)
 
-    async def _commit(self, messages: list[Message]) -> list[tuple[str, Any]]:
+    async def _commit(self, messages: list[Message]) -> Iterator[Answer]:
         """Store what the messages carry, and return the answers to publish."""
         requests, ratings, answers = [], [], []
+        folders: list[Iterable[Answer]] = []
         for message in messages:
             if message.payload == b"":  # how a retained message is cleared
                 continue
@@ -99,15 +124,25 @@ class Link:
             for request, job in zip(requests, await self._engine.submit(requests), strict=True):
                 if isinstance(job, InputError):
                     answers.append(self._rejection(topics.JOBS, request.id, job))
-                elif isinstance(job, list):  # a folder's
-                    answers += map(_result, job)
-                    receipts = {"id": request.id, "jobs": [each.as_dict() for each in job]}
-                    answers += [(f"{topics.RESULTS}/{request.id}", receipts)] if request.id else []
+                elif isinstance(job, list):
+                    folders.append(self._receipts(request.id, job))
                 else:
                     answers.append(_result(job))
-        return answers
+        return chain(answers, *folders)
 
-    def _rejection(self, topic: str, id_: str | None, error: InputError) -> tuple[str, Any]:
+    def _receipts(self, id_: str | None, jobs: list[Job]) -> Iterator[Answer]:
+        """A folder's receipts, and their list under the sender's id, in parts that fit a packet."""
+        for job in jobs:  # read as each is sent, since it may have ended by then
+            yield _result(self._engine.job(job.id) or job)
+        part, size = [], 0
+        for number, job in enumerate(jobs if id_ else (), start=1):
+            part.append(job.as_dict())
+            size += len(json.dumps(part[-1]))
+            if size > _LIST_BYTES or number == len(jobs):
+                yield f"{topics.RESULTS}/{id_}", {"id": id_, "total": len(jobs), "jobs": part}
+                part, size = [], 0
+
+    def _rejection(self, topic: str, id_: str | None, error: InputError) -> Answer:
         self.status = self.status._replace(rejected=self.status.rejected + 1)
         log.warning("message rejected", topic=topic, id=id_, error=str(error))
         return topics.REJECTED, {"topic": topic, "id": id_, "error": str(error)}
@@ -136,5 +171,5 @@ class Link:
             await asyncio.sleep(_VERDICT_SECONDS)
 
 
-def _result(job: Job) -> tuple[str, Any]:
+def _result(job: Job) -> Answer:
     return f"{topics.RESULTS}/{job.id}", job.as_dict()

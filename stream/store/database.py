@@ -1,10 +1,12 @@
 """Opens the state database, brings its schema up to date, and makes writes durable."""
 
 import asyncio
+import errno
 import fcntl
 import json
 import os
 import sqlite3
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -22,7 +24,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "codecrace.db"
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_SHARES = ("nfs", "cifs", "smb", "fuse", "9p", "virtiofs", "vboxsf", "ceph", "afs", "lustre")
+_MOUNTS = Path("/proc/self/mountinfo")
+_BUSY_SECONDS = 60
+_PROBE_BYTES = 2**18
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 log = structlog.get_logger()
@@ -32,6 +37,7 @@ class Database:
     """The state on disk. Every statement is short and uses an index, so the event loop runs it.
 
     Only a commit waits for the disk. It does so in a thread, while a second connection reads.
+    That takes the write-ahead log, so on a network share a commit blocks its caller.
 
     With `copy`, the database is read into memory and the folder is left alone, so it works beside
     a running daemon. Otherwise the folder is locked. With no folder, it starts empty, in memory.
@@ -42,6 +48,7 @@ class Database:
         self.stalled = False
         """Whether a write is waiting for room on the disk."""
         self._writing = asyncio.Lock()
+        self._faults: asyncio.Queue[sqlite3.Error] = asyncio.Queue()
         path = folder and folder / FILE_NAME
         with ExitStack() as stack:
             if folder and not copy:
@@ -49,21 +56,25 @@ class Database:
                 _lock(stack, folder)
             try:
                 place = path if path and not copy else ":memory:"
-                self.sql = self._writer = sqlite3.connect(place, check_same_thread=False)
+                self.sql = self._writer = sqlite3.connect(
+                    place, _BUSY_SECONDS, check_same_thread=False
+                )
                 stack.callback(self.sql.close)
                 if copy and path and path.exists():
                     stored = sqlite3.connect(path)
                     stack.callback(stored.close)
                     stored.backup(self.sql)
-                self._prepare(path)
-                if place is path:
+                if self._prepare(path, shared=bool(folder and not copy and on_share(folder))):
                     self.sql = stack.enter_context(closing(sqlite3.connect(place)))
             except sqlite3.Error as error:
                 raise unusable(path, error) from None
             self._thread = stack.enter_context(ThreadPoolExecutor(1))
             self._held = stack.pop_all()
 
-    def _prepare(self, path: Path | None) -> None:
+    def _prepare(self, path: Path | None, shared: bool) -> bool:
+        """Check and migrate the database, and say whether it has a write-ahead log."""
+        if shared:  # only so can an earlier log be read without shared memory
+            self.sql.execute("PRAGMA locking_mode = EXCLUSIVE")
         [[version]] = self.sql.execute("PRAGMA user_version")
         [[application]] = self.sql.execute("PRAGMA application_id")
         [[tables]] = self.sql.execute("SELECT count(*) FROM sqlite_master")
@@ -74,13 +85,15 @@ class Database:
                 f"{path} has format version {version}, and this codecrace reads up to "
                 f"{len(STEPS)}; upgrade codecrace"
             )
-        self.sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        [[journal]] = self.sql.execute(f"PRAGMA journal_mode = {'DELETE' if shared else 'WAL'}")
+        self.sql.executescript("PRAGMA locking_mode = NORMAL; PRAGMA synchronous = FULL")
         self.sql.create_function("fold", 1, lambda name: os.fsencode(fold(os.fsdecode(name))))
         for number, step in enumerate(STEPS[version:], start=version + 1):
             self.sql.executescript(
                 f"BEGIN; {step}; PRAGMA user_version = {number};"
                 f"PRAGMA application_id = {APPLICATION_ID}; COMMIT"
             )
+        return bool(journal == "wal")
 
     def size(self) -> int:
         [[pages], [each]] = (
@@ -106,7 +119,8 @@ class Database:
                     result = self._begin(lambda: write(*args, **kwargs))
                     await self._end()
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
+                if not await asyncio.to_thread(self._lacks_room, error):
+                    self._faults.put_nowait(error)
                     raise
                 if not self.stalled:
                     log.error("cannot write the state; waiting for room", error=str(error))
@@ -115,6 +129,25 @@ class Database:
             else:
                 self.stalled = False
                 return result
+
+    def _lacks_room(self, error: sqlite3.OperationalError) -> bool:
+        """SQLite hides the cause of an I/O error, so a write of our own finds it out."""
+        kind = error.sqlite_errorcode & 0xFF
+        if kind == sqlite3.SQLITE_FULL or not self.folder:
+            return kind == sqlite3.SQLITE_FULL
+        try:
+            with tempfile.TemporaryFile(dir=self.folder) as probe:
+                probe.write(os.urandom(_PROBE_BYTES))
+                probe.flush()
+                os.fsync(probe.fileno())
+        except OSError as cause:
+            error.args = (f"{error}: {cause.strerror}",)
+            return cause.errno in (errno.ENOSPC, errno.EDQUOT)
+        return False
+
+    async def watch(self) -> None:
+        """Raise the error of the first commit that fails for good, whoever asked for it."""
+        raise await self._faults.get()
 
     def _begin(self, write: Callable[[], T]) -> T:
         reader, self.sql = self.sql, self._writer
@@ -129,7 +162,7 @@ class Database:
     async def _end(self) -> None:
         """Commit. A caller that is cancelled meanwhile holds the lock until that is done."""
         end = partial(self._writer.__exit__, None, None, None)  # it rolls back if it fails
-        if self.sql is self._writer:  # in memory, or kept small
+        if self.sql is self._writer:  # it has no write-ahead log
             end()
             return
         ending = asyncio.wrap_future(self._thread.submit(end))
@@ -158,19 +191,35 @@ class Queries:
         return self._database.sql
 
 
-def unusable(path: Path | None, error: sqlite3.Error) -> InputError:
+def on_share(folder: Path) -> bool:
+    """Whether Linux lists its file system as a network's, or as FUSE's, which may be one."""
+    device = folder.stat().st_dev
+    number = f"{os.major(device)}:{os.minor(device)}"
+    mounts = _MOUNTS.read_text("latin-1").split("\n")[:-1] if _MOUNTS.exists() else ()
+    kinds = (line.partition(" - ")[2] for line in mounts if line.split(" ")[2] == number)
+    return next(kinds, "").startswith(_SHARES)
+
+
+def unusable(path: Path | None, error: sqlite3.Error, verb: str = "open") -> InputError:
     damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
     advice = "; restore a backup, or move it away: the outputs will be adopted" if damaged else ""
-    return InputError(f"cannot open the state database {path}: {error}{advice}")
+    if (code := getattr(error, "sqlite_errorname", "")).startswith("SQLITE_IOERR"):
+        advice = f" ({code}); check its disk, or keep the state on another with --state"
+    return InputError(f"cannot {verb} the state database {path}: {error}{advice}")
 
 
 def _lock(stack: ExitStack, folder: Path) -> None:
     """The kernel drops the lock when the process ends, however it ends."""
+    handle = stack.enter_context((folder / "lock").open("a"))
     try:
-        handle = stack.enter_context((folder / "lock").open("a"))
         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError(
             f"another codecrace is already running on the state in {folder}; "
             "stop it, or choose another --state"
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"cannot lock the state in {folder}: {error.strerror}; "
+            "keep it on a local disk with --state"
         ) from None

@@ -7,6 +7,7 @@ import numpy as np
 from strategies import Problem, Verdict
 from stream.model.status import Measurement
 from stream.report import Axis, Cloud, Figure, Line, Marker, Rule, Whisker, forest, lines, scatter
+from stream.wording import count
 
 _MOST_CODECS = 14
 _MOST_CRITERIA = 4
@@ -24,8 +25,11 @@ def _shown_codecs(verdict: Verdict) -> list[int]:
     return sorted(ranked[:_MOST_CODECS])
 
 
-def narrowing(problem: Problem, history: Sequence[Verdict]) -> Iterator[Figure]:
-    """Each criterion's intervals through the race, or only as they stand if it kept no steps."""
+def narrowing(problem: Problem, history: Sequence[Verdict], sure: str) -> Iterator[Figure]:
+    """Each criterion's intervals through the race, or only as they stand if it kept no steps.
+
+    `sure` says how surely an interval holds the truth.
+    """
     steps, shown = [step for step in history if step.clips], _shown_codecs(history[-1])
     for at in _deciding(problem)[:_MOST_CRITERIA] if steps else ():
         name = problem.criteria[at].name
@@ -36,7 +40,7 @@ def narrowing(problem: Problem, history: Sequence[Verdict]) -> Iterator[Figure]:
                 for codec in (steps[0].codecs[k] for k in shown)
                 if (span := codec.criteria[name]).mean is not None
             }
-            yield Figure(forest(rows, axis), f"Mean {name}")
+            yield Figure(forest(rows, axis), f"Mean {name}", f"A bar holds the true mean, {sure}.")
             continue
         series = [
             _band(steps, k, name, colour)
@@ -45,7 +49,7 @@ def narrowing(problem: Problem, history: Sequence[Verdict]) -> Iterator[Figure]:
         ]
         series.sort(key=lambda line: line.label != steps[-1].codec)  # the first band is filled
         chart = lines(series, Axis("clips drawn", whole=True), axis)
-        caption = "A band holds a codec's true mean. A cross is where it dropped out."
+        caption = f"A band holds a setting's true mean, {sure}. A cross is where it dropped out."
         yield Figure(chart, f"The intervals narrow: mean {name}", caption)
 
 
@@ -70,7 +74,9 @@ def _band(steps: Sequence[Verdict], codec: int, criterion: str, colour: int) -> 
     spans = [step.codecs[codec].criteria[criterion] for step in steps]
     clips = [step.clips for step in steps]
     means, low, high = np.array([(s.mean, s.low, s.high) for s in spans], dtype=float).T
-    out = Marker(clips[-1], means[-1], f"{last.codec}: out after {last.measurements:,} clips")
+    out = Marker(
+        clips[-1], means[-1], f"{last.codec}: out after {count(last.measurements, 'clip')}"
+    )
     return Line(last.codec, clips, means, low, high, [] if last.alive else [out], colour=colour)
 
 
@@ -86,10 +92,12 @@ def elimination(histories: Mapping[str, Sequence[Verdict]]) -> Iterator[Figure]:
         colour = _STRATEGY_COLOURS + place
         series.append(Line(name, x, y, markers=stops, dashed=place > 0, colour=colour))
     if any(len(history) > 1 for history in histories.values()):
-        chart = lines(series, Axis("measurements", whole=True), Axis("codecs", low=0, whole=True))
+        chart = lines(
+            series, Axis("measurements", whole=True), Axis("settings left", low=0, whole=True)
+        )
         yield Figure(
             chart,
-            "The strategies: codecs left against cost",
+            "The strategies: settings left against cost",
             "A cross is where one ran out of clips or budget, with no certificate.",
         )
 
@@ -118,5 +126,5 @@ def size_against_quality(
         clouds.append(Cloud(name, rates, quality.derive(measured)))
     chart = scatter(clouds, Axis("kbps"), Axis(quality.name, rules=_limits(problem, at)))
     yield Figure(
-        chart, "Size against quality", "A small dot is one clip. A large one is a codec's mean."
+        chart, "Size against quality", "A small dot is one clip. A large one is a setting's mean."
     )

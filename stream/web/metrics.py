@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import get_args
 
@@ -15,7 +16,7 @@ from strategies.verdict import Interval, Status
 from stream.engine import Engine
 from stream.model.jobs import REASONS, Job
 from stream.model.mirror import Action
-from stream.model.status import EngineStatus, LinkStatus, Pause, ProfileStatus
+from stream.model.status import EngineStatus, LinkStatus, MirrorStatus, Pause, ProfileStatus
 
 Profiles = Mapping[str, ProfileStatus]
 Rows = Iterable[Sequence[str | float]]
@@ -70,6 +71,7 @@ class _Collector(Collector):
         yield from self._jobs(status)
         yield from _health(status, self._link())
         yield from _profiles(status.profiles)
+        yield from _mirrors(status.profiles)
         yield from _strategies(status.profiles)
         yield from _codecs(status.profiles)
 
@@ -89,19 +91,54 @@ class _Collector(Collector):
 
 
 def _health(status: EngineStatus, link: LinkStatus) -> Iterator[Metric]:
-    pauses = ((reason, reason == status.paused) for reason in get_args(Pause))
+    reasons = {status.paused, *(outage.reason for outage in status.outages)}
+    pauses = ((reason, reason in reasons) for reason in get_args(Pause))
     yield _gauge("broker_connected", "1 while connected to the broker.", "", [[link.connected]])
+    yield _gauge("broker_contested", "1 while it keeps dropping us.", "", [[link.contested]])
     yield _counter("broker_connections", "Connections made to it.", "", [[link.connections]])
     yield _counter("rejected_messages", "Messages that were refused.", "", [[link.rejected]])
     yield _gauge("workers", "Tasks that can run at once.", "", [[status.workers]])
     yield _gauge("workers_busy", "Tasks that are running.", "", [[status.busy]])
     yield _gauge("paused", "1 while work is held up.", "reason", pauses)
+    yield _gauge("draining", "1 while it finishes up to stop.", "", [[status.draining]])
+    yield _gauge("watcher_deaf", "1 while it gets no events.", "", [[bool(status.unwatched)]])
+
+
+def _mirrors(profiles: Profiles) -> Iterator[Metric]:
+    gauge = partial(_per_profile, profiles)
+
+    def predicted(status: ProfileStatus) -> float:
+        return status.total_bytes if status.predictable else math.nan
+
+    parts = [(name, *part) for name, each in profiles.items() for part in _by_codec(each)]
+    files = ((name, codec, part.files) for name, codec, part in parts)
+    sizes = ((name, codec, part.bytes) for name, codec, part in parts)
+    jobs = ((name, *pair) for name, each in profiles.items() for pair in each.jobs.items())
+    yield _gauge("mirror_files", "Outputs in the mirror.", "profile codec", files)
+    yield _gauge("mirror_bytes", "Their size.", "profile codec", sizes)
+    yield _gauge("profile_jobs", "Its jobs now in a state.", "profile state", jobs)
+    yield gauge("mirror_predicted_bytes", "The mirror's size once it is complete.", predicted)
+    yield gauge("mirror_outdated", "Outputs that await redo.", lambda x: x.outdated)
+    yield gauge("mirror_under_floor", "Outputs under the guard's floor.", lambda x: x.mirror.missed)
+    yield gauge("prune_refused", "1 while pruning is refused.", lambda x: bool(x.mirror.refusal))
+
+
+def _by_codec(status: ProfileStatus) -> Iterator[tuple[str, MirrorStatus]]:
+    """A setting that is no candidate any more counts as "other", so that the series are fixed."""
+    parts = status.mirror.by_codec()
+    for name in (*status.profile.problem.codecs, "copy"):
+        yield name, parts.pop(name, MirrorStatus())
+    yield "other", MirrorStatus(tuple(each for part in parts.values() for each in part.holdings))
+
+
+def _per_profile(
+    profiles: Profiles, name: str, text: str, read: Callable[[ProfileStatus], float]
+) -> Metric:
+    return _gauge(name, text, "profile", ((p, read(each)) for p, each in profiles.items()))
 
 
 def _profiles(profiles: Profiles) -> Iterator[Metric]:
-    def gauge(name: str, text: str, read: Callable[[ProfileStatus], float]) -> Metric:
-        return _gauge(name, text, "profile", ((p, read(each)) for p, each in profiles.items()))
-
+    gauge = partial(_per_profile, profiles)
     yield gauge("pool_clips", "Clips in the pool.", lambda x: x.pool.clips)
     yield gauge("pool_bytes", "Size of its files.", lambda x: x.pool.bytes)
     yield gauge(
@@ -112,6 +149,10 @@ def _profiles(profiles: Profiles) -> Iterator[Metric]:
     yield gauge("deciding", "1 while a new verdict is on its way.", lambda x: x.deciding)
     yield gauge("faulted", "1 while a fault stops its measuring.", lambda x: x.fault is not None)
     yield gauge("race", "The number of the race behind the verdict.", _detail("race"))
+    yield gauge(
+        "withheld", "1 if a certificate is withheld.", lambda x: "withheld" in x.verdict.details
+    )
+    yield gauge("race_delta", "That race's share of the risk.", lambda x: x.verdict.delta)
     yield gauge("race_clips", "Clips that the verdict speaks of.", lambda x: x.verdict.pool or 0)
     yield gauge("unreadable_clips", "Drawn clips that it leaves out.", _detail("unreadable"))
     yield gauge("capped_measurements", "Its sizes and times past their ceiling.", _detail("capped"))
@@ -122,7 +163,9 @@ def _profiles(profiles: Profiles) -> Iterator[Metric]:
         for profile, each in profiles.items()
         for codec in each.profile.codecs
     )
-    yield _gauge("delivering", "1 for the codec that jobs get.", "profile codec", delivering)
+    yield _gauge(
+        "delivering", "1 for the codec that is chosen so far.", "profile codec", delivering
+    )
 
 
 def _detail(key: str) -> Callable[[ProfileStatus], float]:

@@ -4,18 +4,20 @@ import time
 from collections.abc import Sequence
 from importlib.resources import files
 
-from stream.model.advice import advise, ffmpeg_arguments, promise
+from stream.model.advice import confidence, promise
 from stream.model.jobs import Job
 from stream.model.profile import DEFAULT
 from stream.model.status import EngineStatus, LinkStatus, ProfileStatus
 from stream.report import Html, stylesheet, table
 from stream.report.markup import tag
 from stream.web import charts
-from stream.wording import format_bytes
+from stream.web.headline import answer, notices
+from stream.wording import count, format_bytes
 
-FAILURES_SHOWN = 8
+FAILURES_SHOWN = 5
 _SAMPLES_SHOWN = 4000
 _TONES = {"certified": "good", "racing": "busy", "insufficient": "warn", "infeasible": "bad"}
+_GUARANTEES = {"finite-sample": "exact", "asymptotic": "approximate", "none": "none"}
 _HEAD = Html(
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -37,27 +39,29 @@ def assets() -> dict[str, tuple[str, str]]:
     }
 
 
-def render(
-    status: EngineStatus, link: LinkStatus, failures: Sequence[Job], name: str | None
-) -> str:
-    """Every part is there every time, even if empty, so that the script can pair them up.
+def first_filled(status: EngineStatus) -> str:
+    """The profile to show when none is asked for."""
+    return next((n for n, each in status.profiles.items() if any(each.jobs.values())), DEFAULT)
 
-    With no name, it shows the first profile that has audio.
-    """
-    filled = (name for name, each in status.profiles.items() if each.pool.files)
-    shown = status.profiles[name or next(filled, DEFAULT)]
-    headline, claim = _answer(shown)
-    parts = (
-        _masthead(status, link, shown.profile.name),
-        tag("header", tag("h1", headline), tag("p.subtitle", claim)),
-        _key_figures(status, shown),
-        _strategies(shown),
-        _figures(shown),
-        _failures(failures),
-    )
+
+def render(status: EngineStatus, link: LinkStatus, failures: Sequence[Job], name: str) -> str:
+    """Every part is there every time, even if empty, so that the script can pair them up."""
+    if shown := status.profiles.get(name):
+        headline, claim = answer(shown)
+        told = (tag(f"li.{tone}", text) for tone, text in notices(status, link, shown))
+        parts: tuple[Html, ...] = (
+            tag("ul.notices", *told, aria_label="Notices"),
+            _key_figures(status, shown),
+            tag("div.columns", _failures(failures, shown.jobs["failed"]), _mirror(shown)),
+            _evidence(shown),
+        )
+    else:
+        headline, parts = f"There is no profile {name}", ()
+        claim = f"The daemon is running, with these: {', '.join(status.profiles)}."
+    header = tag("header", tag("h1", headline), tag("p.subtitle", claim))
     head = tag("head", _HEAD, tag("title", f"{headline} · codecrace"))
     offline = tag("p.offline", "The daemon does not answer. This is its last state.", role="alert")
-    body = tag("body", offline, tag("main", *parts))
+    body = tag("body", offline, tag("main", _masthead(status, link, name), header, *parts))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
@@ -65,118 +69,179 @@ def _pill(tone: str, text: str) -> Html:
     return tag(f"span.pill.{tone}", text)
 
 
+def _size(size: int) -> Html:
+    return tag("data", format_bytes(size), value=size, title=count(size, "byte"))
+
+
 def _masthead(status: EngineStatus, link: LinkStatus, shown: str) -> Html:
     links = [
-        tag("a", name, href=f"?profile={name}", aria_current="page" if name == shown else None)
-        for name in status.profiles
+        tag(
+            "a",
+            name,
+            tag("span.bad", f" {failed:,} failed") if (failed := each.jobs["failed"]) else None,
+            href=f"?profile={name}",
+            aria_current="page" if name == shown else None,
+        )
+        for name, each in status.profiles.items()
     ]
     return tag(
         "div.masthead",
         tag("p.brand", "codecrace"),
-        tag("nav", *(links if len(links) > 1 else ()), aria_label="Profiles"),
-        _pill("warn", f"paused: {status.paused}") if status.paused else None,
+        tag("nav", *(() if [*status.profiles] == [shown] else links), aria_label="Profiles"),
         _pill("good", "broker connected") if link.connected else _pill("bad", "no broker"),
+        _pill("warn", f"paused: {status.paused}") if status.paused else None,
     )
-
-
-def _answer(shown: ProfileStatus) -> tuple[str, str]:
-    """A headline, and what it means."""
-    verdict, codec = shown.verdict.as_dict(), shown.choice.codec.name
-    _, *explanation = advise(verdict)
-    if not (verdict["measurements"] or shown.pool.files):
-        return "Waiting for audio", "Send some with codecrace submit, or start with --watch."
-    headline = {
-        "certified": f"{verdict['codec']} is certified",
-        "racing": f"{verdict['codec']} leads the race" if verdict["codec"] else "The race is on",
-        "insufficient": "No certificate",
-        "infeasible": "No codec is good enough",
-    }[verdict["status"]]
-    if verdict["status"] == "certified":
-        advice = f"In ffmpeg's terms: {ffmpeg_arguments(verdict)}."
-    else:
-        advice = f"Until that changes, jobs get {codec}."
-    if shown.fault and "withheld" not in verdict:
-        explanation.insert(0, f"Measuring is at fault: {shown.fault}.")
-    return headline, " ".join([*explanation, advice, promise(verdict)])
 
 
 def _key_figures(status: EngineStatus, shown: ProfileStatus) -> Html:
-    jobs, age = status.jobs, status.queue_age
-    source, predicted = shown.pool.bytes, shown.predicted_bytes()
-    cards = [
-        ("Queued", jobs["queued"], f"oldest {_duration(age)}" if age else "nothing waits"),
-        ("Running", jobs["running"], f"{status.busy} of {status.workers} workers busy"),
-        ("Done", jobs["done"], f"{jobs['failed']:,} failed"),
-        ("Library", format_bytes(source), f"{shown.pool.files:,} files in the pool"),
-        (
-            "Predicted size",
-            format_bytes(predicted),
-            f"{predicted / source:.0%} of it, as {shown.choice.codec.name}" if source else "",
+    jobs, pool, mirror = shown.jobs, shown.pool, shown.mirror
+    source, total = pool.bytes + mirror.copied_bytes, shown.total_bytes
+    working = f"{jobs['running']:,} running, {status.busy} of {status.workers} workers busy"
+    cards = {
+        "library": (
+            "Library",
+            _size(source),
+            f"{count(pool.files, 'file')} to transcode, {mirror.copies:,} to copy",
         ),
-    ]
+        "mirror": ("Mirror now", _size(mirror.bytes), count(mirror.files, "file")),
+        "predicted": (
+            "Mirror when complete",
+            _size(total) if shown.predictable else "–",
+            f"predicted: {total / source:.0%} of the library"
+            if shown.predictable and source
+            else "not known yet",
+        ),
+        "queued": (
+            "Waiting",
+            count(jobs["queued"], "job"),
+            working if jobs["queued"] or jobs["running"] else "all done",
+        ),
+    }
     return tag(
         "dl.key-figures",
-        *(tag("div", tag("dt", a), tag("dd", b), tag("dd.note", c)) for a, b, c in cards),
+        *(
+            tag("div", tag("dt", title), tag("dd", figure), tag("dd.note", note), id=key)
+            for key, (title, figure, note) in cards.items()
+        ),
     )
+
+
+def _mirror(shown: ProfileStatus) -> Html:
+    """What the folder holds, by setting. Under a guard, that shows how far it moved each file."""
+    if not shown.mirror.files:
+        return tag("section")
+    guarded = shown.profile.settings.guard is not None
+    ranks = {codec.name: codec.rank for codec in shown.profile.codecs}
+    average = shown.verdict.codec if guarded and shown.verdict.status == "certified" else None
+
+    def remark(name: str, missed: int) -> str:
+        words = []
+        if average and name in ranks and name != average:
+            words += ["raised by the guard" if ranks[name] > ranks[average] else "less was enough"]
+        return ", ".join(words + ([f"{missed:,} under the floor"] if missed else []))
+
+    rows = (
+        [
+            tag(
+                "span",
+                "copied as it is" if name == "copy" else name,
+                tag("small.muted", remark(name, part.missed)),
+            ),
+            f"{part.files:,}",
+            _size(part.bytes),
+        ]
+        for name, part in shown.mirror.by_codec().items()
+    )
+    return tag(
+        "section",
+        tag("h2", "In the mirror"),
+        tag("p.muted", str(shown.profile.settings.out)),
+        table(("Setting", "Files", "Size"), rows),
+        id="holdings",
+    )
+
+
+def _evidence(shown: ProfileStatus) -> Html:
+    if not any(verdict.measurements for verdict in shown.verdicts.values()):
+        return tag("section")
+    claim = tag("p.subtitle", promise(shown.verdict.as_dict()))
+    parts = claim, _figures(shown), _strategies(shown)
+    return tag("section", tag("h2", "The evidence"), *parts, id="evidence")
 
 
 def _strategies(shown: ProfileStatus) -> Html:
-    regret = shown.regrets
+    regret, verdicts = shown.regrets, shown.verdicts
     rows = (
         [
             tag("span", tag("b", name), tag("span.muted", " shadow" if place else " decides")),
-            verdict.details.get("bound"),
             _pill(_TONES[verdict.status], verdict.status),
             verdict.codec,
+            verdict.pool,
             verdict.measurements,
             f"{sum(codec.alive for codec in verdict.codecs)} of {len(verdict.codecs)}",
             regret.get(name),
-            verdict.guarantee,
+            verdict.details.get("bound"),
+            f"{100 * verdict.delta:.2g}%",
+            tag("abbr", _GUARANTEES[verdict.guarantee], title=verdict.guarantee),
         ]
-        for place, (name, verdict) in enumerate(shown.verdicts.items())
+        for place, (name, verdict) in enumerate(verdicts.items())
     )
-    meaning = (
-        f"The {shown.profile.problem.loss.text} above the leader's, summed over its measurements"
+    loss = shown.profile.problem.loss.text
+    lost = tag("abbr", "Regret", title=f"The {loss} above the best's, summed over its measurements")
+    risk = tag("abbr", "Risk", title="The chance of a wrong certificate that it is allowed: δ")
+    headings = "Strategy", "Status", "Best", "Clips in pool", "Measurements", "Settings left", lost
+    notes = []
+    if len({verdict.pool for verdict in verdicts.values()}) > 1:
+        notes += [
+            "These strategies ran on different pools, so their costs cannot be compared: a shadow "
+            "races again only once the library has doubled."
+        ]
+    if len({verdict.delta for verdict in verdicts.values()}) > 1:
+        notes += ["The deciding one takes less risk, since it spreads that over all of its races."]
+    return tag(
+        "div.strategies",
+        table((*headings, "Bound", risk, "Guarantee"), rows),
+        tag("p.muted", " ".join(notes)),
     )
-    lost = tag("abbr", "Regret", title=meaning)
-    headings = "Strategy", "Bound", "Status", "Leader", "Measurements", "Codecs left", lost
-    return table((*headings, "Guarantee"), rows)
 
 
 def _figures(shown: ProfileStatus) -> Html:
-    history = shown.histories[shown.profile.strategy]
+    history, problem = shown.histories[shown.profile.strategy], shown.profile.problem
+    verdict = history[-1]
+    sure = {
+        "finite-sample": f"with {confidence(verdict.as_dict())} confidence",
+        "asymptotic": f"with roughly {confidence(verdict.as_dict())} confidence",
+        "none": "by estimate, with no guarantee",
+    }[verdict.guarantee]
     figures = (
-        *charts.narrowing(shown.profile.problem, history),
-        *charts.size_against_quality(
-            shown.profile.problem, history[-1], shown.measurements[-_SAMPLES_SHOWN:]
-        ),
-        *charts.elimination(shown.histories),
+        *charts.narrowing(problem, history, sure),
+        *charts.size_against_quality(problem, verdict, shown.measurements[-_SAMPLES_SHOWN:]),
+        *(charts.elimination(shown.histories) if len(shown.histories) > 1 else ()),
     )
     cards = (
         tag("figure", tag("h3", each.title), tag("figcaption", each.caption), each.chart)
         for each in figures
     )
-    return tag("div.figures.led" if history[-1].codec else "div.figures", *cards)
+    return tag("div.figures.led" if verdict.codec else "div.figures", *cards)
 
 
-def _failures(failures: Sequence[Job]) -> Html:
+def _failures(failures: Sequence[Job], total: int) -> Html:
     if not failures:
         return tag("section")
     now = time.time()
     items = (
         tag(
             "li",
-            tag("b", job.path.name),
-            _pill("bad", job.result["reason"]),
+            tag("b", job.name or str(job.path)),
             tag("span.muted", f"{_duration(now - (job.finished or now))} ago"),
             tag("p.muted", job.result["error"]),
         )
         for job in failures
     )
-    advice = "codecrace failed lists them all, and codecrace retry queues them again."
-    return tag(
-        "section", tag("h2", "Recent failures"), tag("p.muted", advice), tag("ul.failures", *items)
-    )
+    listing = f"These are the latest {len(failures)}; codecrace failed lists all. "
+    advice = f"{listing if total > len(failures) else ''}To try again, run codecrace retry."
+    title = tag("h2.bad", f"{count(total, 'job')} failed")
+    return tag("section", title, tag("p.muted", advice), tag("ul.failures", *items), id="failed")
 
 
 def _duration(seconds: float) -> str:

@@ -7,27 +7,30 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream.engine import Engine
-from stream.model.status import LinkStatus
+from stream.model.status import CONTESTED, LinkStatus
 from stream.web.controls import add_controls
 from stream.web.metrics import create_registry
-from stream.web.page import FAILURES_SHOWN, assets, render
+from stream.web.page import FAILURES_SHOWN, assets, first_filled, render
 from stream.wording import printable
 
 MAX_LISTED = 10_000
 
 
-def create_app(engine: Engine, link: Callable[[], LinkStatus]) -> web.Application:
+def create_app(
+    engine: Engine, link: Callable[[], LinkStatus], token: str | None
+) -> web.Application:
     registry = create_registry(engine, link)
     files = assets()
     drawing = asyncio.Lock()
 
     async def page(request: web.Request) -> web.Response:
-        if (profile := request.query.get("profile")) not in (None, *engine.profiles):
-            raise web.HTTPNotFound(text=f"the profiles are {', '.join(engine.profiles)}\n")
         async with drawing:  # however many are watching, they take one of the engine's threads
-            shown = engine.status(), link(), engine.failures(FAILURES_SHOWN), profile
+            status = engine.status()
+            name = printable(request.query.get("profile") or first_filled(status))
+            shown = status, link(), engine.failures(FAILURES_SHOWN, name), name
             html = await asyncio.to_thread(render, *shown)
-        return web.Response(text=html, content_type="text/html")
+        code = 200 if name in engine.profiles else 404
+        return web.Response(text=html, content_type="text/html", status=code)
 
     async def asset(request: web.Request) -> web.Response:
         kind, text = files[request.path.lstrip("/")]
@@ -41,13 +44,14 @@ def create_app(engine: Engine, link: Callable[[], LinkStatus]) -> web.Applicatio
     async def health(_: web.Request) -> web.Response:
         if not link().connected:
             raise web.HTTPServiceUnavailable(text=f"not connected to {link().address}\n")
+        if link().contested:
+            raise web.HTTPServiceUnavailable(text=f"{CONTESTED}\n")
         if outages := engine.status().outages:
             raise web.HTTPServiceUnavailable(text=f"{printable(outages[0].message)}\n")
         return web.Response(text="ok\n")
 
     async def status(_: web.Request) -> web.Response:
-        broker = {"address": link().address, "connected": link().connected}
-        return web.json_response(engine.status().as_dict() | {"broker": broker})
+        return web.json_response(engine.status().as_dict() | {"broker": link().as_dict()})
 
     async def job(request: web.Request) -> web.Response:
         id_ = request.match_info["id"]
@@ -71,5 +75,5 @@ def create_app(engine: Engine, link: Callable[[], LinkStatus]) -> web.Applicatio
     app.router.add_get("/api/status", status)
     app.router.add_get("/api/jobs/{id}", job)
     app.router.add_get("/api/failed", failed)
-    add_controls(app, engine)
+    add_controls(app, engine, token)
     return app

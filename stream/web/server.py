@@ -1,15 +1,18 @@
 """An HTTP server that a web page from elsewhere can neither call nor frame."""
 
 import re
-from collections.abc import AsyncIterator
+import socket
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from strategies import InputError
 
+_PROBES = ("/metrics", "/healthz")
+"""Monitors call these by any name, and they name no file of the library."""
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -25,24 +28,44 @@ async def _harden(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
-def _is_loopback(host: str) -> bool:
+def _address(host: str) -> IPv4Address | IPv6Address | None:
     try:
-        return host == "localhost" or ip_address(host).is_loopback
+        return ip_address(host)
     except ValueError:
-        return False
+        return None
+
+
+def _name(host: str) -> str:
+    """A Host header without its port."""
+    return re.sub(r":\d*$", "", host.lower()).strip("[]").rstrip(".")
 
 
 @asynccontextmanager
-async def serve_http(app: web.Application, host: str, port: int) -> AsyncIterator[int]:
-    """Serve the routes, and give the port: any free one if `port` is 0."""
+async def serve_http(
+    app: web.Application, host: str, port: int, names: Collection[str] | None = None
+) -> AsyncIterator[int]:
+    """Serve the routes, and give the port: any free one if `port` is 0.
+
+    It answers to its own names, and to `names`. Off loopback, None stands for every name, which
+    suits routes that are secret.
+    """
+    given = {"localhost", host.lower(), *map(_name, names or ())}
+    machine = socket.gethostname().lower()
+    own = {machine, (short := machine.partition(".")[0]), f"{short}.local"}
 
     @web.middleware
     async def refuse_foreign_hosts(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """A web page can point its own name at 127.0.0.1, and would then be let in as local."""
-        named = re.sub(r":\d*$", "", request.host.lower()).strip("[]")
-        private = all(_is_loopback(address[0]) for address in runner.addresses)
-        if private and named != host.lower() and not _is_loopback(named):
-            raise web.HTTPForbidden(text="this server answers only to localhost and 127.0.0.1\n")
+        """A web page can point its own name at this server, and the browser would let it read."""
+        address = _address(named := _name(request.host))
+        if all(ip_address(bound[0]).is_loopback for bound in runner.addresses):
+            known = address and address.is_loopback
+        else:
+            known = address or named in own or names is None or request.path in _PROBES
+        if not (known or named in given):
+            advice = "" if names is None else ", or add the name to the setting http_names"
+            raise web.HTTPForbidden(
+                text=f"this server does not answer to that name; use its IP address{advice}\n"
+            )
         return await handler(request)
 
     app.on_response_prepare.append(_harden)

@@ -7,6 +7,7 @@ no task may fail: the engine is stopped instead, and its jobs stay queued.
 import asyncio
 import pickle
 import socket
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -30,6 +31,10 @@ _GRACE_SECONDS = 10
 _DESERTED_SECONDS = 60
 
 
+class _OverdueError(Exception):
+    """A task passed its limit. Dask's own TimeoutError would be a fault of the cluster."""
+
+
 class _Cluster:
     """A runner that any number of leases can share."""
 
@@ -39,11 +44,11 @@ class _Cluster:
         self._folders = folders
         self._fault: str | None = None
 
-    async def run(self, function: Callable[..., T], arguments: Sequence[Any]) -> T:
+    async def run(self, function: Callable[..., T], arguments: Sequence[Any], limit: float) -> T:
         # As bytes, so that Dask does not search the arguments for tasks and futures of its own.
         task = pickle.dumps((self._folders, function, arguments))
         try:
-            result, error = await self._submit(task)
+            result, error = await self._submit(task, limit)
         except KilledWorker:
             raise JobError("worker", "the task killed each worker that tried it") from None
         except Exception as fault:
@@ -52,17 +57,32 @@ class _Cluster:
             raise error
         return result
 
-    async def _submit(self, task: bytes) -> tuple[Any, Exception | None]:
+    async def _submit(self, task: bytes, limit: float) -> tuple[Any, Exception | None]:
         future = self._client.submit(_call, _versions(), task, pure=False)
         try:
-            return await future
-        except asyncio.CancelledError:
+            async with background(self._clock(future, limit)):
+                return await future
+        except (asyncio.CancelledError, _OverdueError) as stop:
             with suppress(Exception):  # the scheduler may be gone too
                 async with asyncio.timeout(_GRACE_SECONDS + _CONNECT_SECONDS):
                     await self._abandon(future)
+            if isinstance(stop, _OverdueError):
+                return None, TimeoutError()
             raise
         finally:
             future.release()
+
+    async def _clock(self, future: "Future[Any]", limit: float) -> None:
+        """Raise once one worker has run the task for `limit` seconds. Waiting does not count."""
+        began: dict[str, float] = {}
+        while True:
+            await asyncio.sleep(limit / 10)
+            with suppress(OSError):  # a worker that is lost meanwhile cannot be asked
+                running = await self._client.call_stack(keys=[future.key])
+                now = time.monotonic()
+                began = {worker: began.get(worker, now) for worker in running}
+                if any(now - since >= limit for since in began.values()):
+                    raise _OverdueError
 
     async def _abandon(self, future: "Future[Any]") -> None:
         """Dask cannot stop a running task. Let it end, or else restart the worker that it holds."""

@@ -33,8 +33,11 @@ class Priority(IntEnum):
 class Runner(Protocol):
     """Somewhere to run one task at a time."""
 
-    async def run(self, function: Callable[..., T], arguments: Sequence[Any]) -> T:
-        """Raises JobError if the worker dies. Cancelling it abandons the task."""
+    async def run(self, function: Callable[..., T], arguments: Sequence[Any], limit: float) -> T:
+        """Raises JobError if the worker dies, and TimeoutError after `limit` seconds of running.
+
+        Cancelling it abandons the task.
+        """
 
 
 class LocalRunner:
@@ -50,7 +53,11 @@ class LocalRunner:
         self._retirement: asyncio.TimerHandle | None = None
         self._stopping: set[asyncio.Future[None]] = set()
 
-    async def run(self, function: Callable[..., T], arguments: Sequence[Any]) -> T:
+    async def run(self, function: Callable[..., T], arguments: Sequence[Any], limit: float) -> T:
+        async with asyncio.timeout(limit):
+            return await self._run(function, arguments)
+
+    async def _run(self, function: Callable[..., T], arguments: Sequence[Any]) -> T:
         if self._retirement:
             self._retirement.cancel()
         if self._process is None or not self._process.active or self._tasks >= _RETIRE_TASKS:
@@ -96,8 +103,7 @@ class Lease:
         assert self._runner is not None
         limit = self._workers.task_timeout + extra
         try:
-            async with asyncio.timeout(limit):
-                return await self._runner.run(function, arguments)
+            return await self._runner.run(function, arguments, limit)
         except TimeoutError:
             raise JobError("worker", f"the worker gave no answer in {limit:.0f} s") from None
 
