@@ -13,7 +13,7 @@ Strategies = Annotated[
     list[str] | None,
     Option(
         help="Compare only these, such as race or lucb+betting; repeatable. Default: all.",
-        rich_help_panel="Problem",
+        metavar="NAME",
     ),
 ]
 Report = Annotated[
@@ -45,7 +45,9 @@ def compare(
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> None:
-    """Run every strategy on the same seeds: the cost of an answer, and the regret of jobs.
+    """Run every strategy on a trace, and see what an answer costs each.
+
+    All get the same seeds. It also gives the regret of jobs, and how often each was wrong.
 
     Example: codecrace compare synthetic:near-ties --report report.html
     """

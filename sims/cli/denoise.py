@@ -32,9 +32,18 @@ def denoise(
     runs: Annotated[
         int, Option(help="Average over this many splits of the files.", min=1, max=1000)
     ] = 1,
-    seed: Annotated[int, Option(help="Fixes the files, their levels and the splits.", min=0)] = 0,
-    epsilon: Annotated[float, Option(help="How near the best PSP's choice must be.")] = 0.1,
-    delta: Annotated[float, Option(help="The chance that a bound fails.")] = 0.05,
+    seed: Annotated[
+        int,
+        options.under(
+            options.STATISTICS, "Fixes the files, their levels and the splits.", "N", min=0
+        ),
+    ] = 0,
+    epsilon: Annotated[
+        float, options.under(options.STATISTICS, "How near the best PSP's choice must be.", "X")
+    ] = 0.1,
+    delta: Annotated[
+        float, options.under(options.STATISTICS, "The chance that a bound fails.", "P")
+    ] = 0.05,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> None:

@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from stream.cli.options import SIMULATION, SOUND, under
+
 
 def _simulation(*names: str, **more: Any) -> Any:
-    return Option(*names, rich_help_panel="Simulation", **more)
+    return Option(*names, rich_help_panel=SIMULATION, **more)
 
 
 Source = Annotated[
@@ -18,12 +20,11 @@ Source = Annotated[
     ),
 ]
 Codecs = Annotated[
-    str | None,
-    Option(
-        help="Keep only these of the trace's codecs: names or a preset.", rich_help_panel="Problem"
-    ),
+    str | None, under(SOUND, "Keep only these of the trace's codecs: names or a preset.", "LIST")
 ]
-Runs = Annotated[int, _simulation(help="How many seeds, from --seed up.", min=1, max=100_000)]
+Runs = Annotated[
+    int, _simulation(help="How many seeds, from --seed up.", metavar="N", min=1, max=100_000)
+]
 Resample = Annotated[
     bool, _simulation("--resample", help="Draw clips with replacement, without end.")
 ]
@@ -32,11 +33,17 @@ Arrivals = Annotated[
     _simulation("--arrivals", help="Feed clips in the file's order, under the daemon's rules."),
 ]
 MaxMeasurements = Annotated[
-    int | None, _simulation(help="End a race as insufficient at this cost.", min=1)
+    int | None, _simulation(help="End a race as insufficient at this cost.", metavar="N", min=1)
 ]
 Removals = Annotated[
-    float, _simulation(help="With --arrivals: old clips that leave for each new one, such as 0.5.")
+    float,
+    _simulation(
+        help="With --arrivals: old clips that leave for each new one, such as 0.5.", metavar="X"
+    ),
 ]
 Restarts = Annotated[
-    int, _simulation(help="With --arrivals: how often the daemon restarts.", min=0, max=10_000)
+    int,
+    _simulation(
+        help="With --arrivals: how often the daemon restarts.", metavar="N", min=0, max=10_000
+    ),
 ]

@@ -17,15 +17,18 @@ def trace(
         Option("-o", "--output", help="The CSV file. Running again resumes it.", metavar="FILE"),
     ],
     folder: Annotated[Path | None, Argument(help="A folder of audio.", metavar="[DIR]")] = None,
-    clips: Annotated[int | None, Option(help="Only this many, as a fair sample.", min=1)] = None,
+    clips: Annotated[
+        int | None, Option(help="Only this many, as a fair sample.", metavar="N", min=1)
+    ] = None,
     criteria: Annotated[
-        str | None, Option(help="Such as peaq,zimtohrli. Default: all that are built in.")
+        str | None,
+        Option(help="Such as peaq,zimtohrli. Default: all that are built in.", metavar="LIST"),
     ] = None,
     state: Annotated[
         Path | None,
         Option(help="Export what this daemon measured, in place of DIR.", metavar="DIR"),
     ] = None,
-    profile: Annotated[str, Option(help="The profile to export.")] = "default",
+    profile: Annotated[str, Option(help="The profile to export.", metavar="NAME")] = "default",
     json: o.Json = False,
     **flags: Any,
 ) -> None:

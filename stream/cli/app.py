@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from stream.cli.help import ByTask, GroupedFlags
 from stream.cli.output import err
 from stream.wording import printable
 
@@ -22,7 +23,9 @@ def _root(
         typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
-    """Measure audio codecs on your own library, certify the best, and transcode with it.
+    """Find the smallest codec setting that sounds good on your music, and transcode with it.
+
+    Each command has a --help of its own.
 
     Example: codecrace pick ~/Music
     """
@@ -31,6 +34,7 @@ def _root(
 def run_command() -> None:
     """Run the one that was typed. Bad input is told in one line, with exit status 2."""
     app = typer.Typer(
+        cls=ByTask,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -42,7 +46,8 @@ def run_command() -> None:
     named = [command for command in commands if command.name in sys.argv[1:2]]
     for command in named or commands:
         run = command.load()
-        app.command(command.name, short_help=(run.__doc__ or "").split("\n\n")[0])(run)
+        summary = (run.__doc__ or "").split("\n\n")[0]
+        app.command(command.name, cls=GroupedFlags, short_help=summary)(run)
     try:
         app(prog_name="codecrace")
     except (ValueError, OSError) as error:

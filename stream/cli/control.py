@@ -15,7 +15,7 @@ _to_daemon = o.takes(config=o.Config, http_host=o.HttpHost, http_port=o.HttpPort
 
 @_to_daemon
 def status(json: o.Json = False, **flags: Any) -> None:
-    """Ask a running daemon for its queue and its verdicts.
+    """Ask the daemon what it is doing, and which setting it uses.
 
     Example: codecrace status --http-port 9464
     """
@@ -73,7 +73,9 @@ def _print_profile(profile: Json) -> None:
 
 @_to_daemon
 def failed(
-    limit: Annotated[int, Option(help="List this many, newest first.", min=1, max=10_000)] = 100,
+    limit: Annotated[
+        int, Option(help="List this many, newest first.", metavar="N", min=1, max=10_000)
+    ] = 100,
     json: o.Json = False,
     **flags: Any,
 ) -> None:
@@ -106,12 +108,16 @@ def retry(
 
 @_to_daemon
 def redo(
-    profile: Annotated[list[str] | None, Option(help="Repeatable. Default: all.")] = None,
+    profile: Annotated[
+        list[str] | None, Option(help="Only this profile; repeatable.", metavar="NAME")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count them.")] = False,
     json: o.Json = False,
     **flags: Any,
 ) -> None:
-    """Redo outputs that are missing, or were made before a certificate or under an older one.
+    """Make outputs again that are missing or out of date.
+
+    An output is out of date unless it was made with the setting that is certified now.
 
     Example: codecrace redo --profile phone
     """
@@ -134,7 +140,7 @@ def pause(json: o.Json = False, **flags: Any) -> None:
 
 @_to_daemon
 def resume(json: o.Json = False, **flags: Any) -> None:
-    """Go on after `pause`.
+    """Go on after `pause`, or accept a new, empty output folder.
 
     Example: codecrace resume
     """

@@ -29,28 +29,31 @@ _VERBS = {"encoded": "encode", "retagged": "retag", "moved": "move", "adopted": 
 _VERBS |= {"copied": "copy", "pruned": "prune"}
 
 
-@o.takes(o.QUESTION, o.CODING, o.MIRROR, guard=o.Guard)
+@o.takes(o.QUESTION, o.MIRROR, o.CODING, {"guard": o.Guard})
 def convert(
     source: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="SRC")],
     mirror: Annotated[Path, Argument(help="Where its transcoded mirror goes.", metavar="DST")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
     fit: Annotated[
         str | None,
-        Option(
-            help="The best quality within this size, such as 64GB. It holds until --fit none.",
-            metavar="SIZE",
+        o.under(
+            o.DEVICE,
+            "The best quality within this size, such as 64GB. It holds until --fit none.",
+            "SIZE",
         ),
     ] = None,
     redo: Annotated[
         bool, Option("--redo", help="Also redo failures, and bring older outputs up to date.")
     ] = False,
     state: Annotated[
-        Path | None, Option(help="What has been done. Default: DST/.codecrace.", metavar="DIR")
+        Path | None, Option(help="Where its records go. Default: DST/.codecrace.", metavar="DIR")
     ] = None,
     json: o.Json = False,
     **flags: Any,
 ) -> None:
-    """Pick a codec, then mirror a folder transcoded. A second run does only what changed.
+    """Keep a smaller copy of a folder, with its tags, covers and playlists.
+
+    It picks the setting first. A later run does only what has changed.
 
     Example: codecrace convert ~/Music ~/Music-small --guard 4.2
     """

@@ -24,12 +24,16 @@ def demo(
     ] = None,
     out: Annotated[Path | None, Option(help="Keep the outputs here.", metavar="DIR")] = None,
     stay: Annotated[bool, Option("--stay", help="Keep the status page up at the end.")] = False,
-    http_port: Annotated[int, Option(help="Default: any free port.", show_default=False)] = 0,
+    http_port: Annotated[
+        int, o.under(o.NETWORK, "The status page's port. 0 is any free one.", "PORT")
+    ] = 0,
     shadow: o.Shadow = None,
     json: o.Json = False,
     **flags: Any,
 ) -> None:
-    """Start a daemon, send it a folder over MQTT, show the strategies race, and exit.
+    """See it all work, on a folder or on generated audio.
+
+    It starts a daemon, sends it the files over MQTT, shows the strategies race, and exits.
 
     Example: codecrace demo ~/Music/an-album
     """

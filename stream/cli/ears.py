@@ -21,7 +21,10 @@ def ears(
         Path | None, Option(help="Keep the answers here, to leave and resume.", metavar="DIR")
     ] = None,
     http_port: Annotated[
-        int, Option(help="The page's port, on loopback. 0 is any free one.", min=0, max=65535)
+        int,
+        o.under(
+            o.NETWORK, "The page's port, on loopback. 0 is any free one.", "PORT", min=0, max=65535
+        ),
     ] = 0,
     lossy: o.Lossy = None,
     workers: o.Workers = None,

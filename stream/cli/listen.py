@@ -32,26 +32,30 @@ def listen(
             "-o",
             help=f"The test's folder. With --serve it is resumed, and defaults to {_FOLDER}. "
             "Without, it is new, and belongs in webMUSHRA's configs/.",
+            metavar="DIR",
         ),
     ] = None,
     codecs: o.Codecs = None,
     listeners: Annotated[
-        int | None, Option(help="People who will take part. Default: 20.", min=1, max=10_000)
+        int | None,
+        Option(help="People who will take part. Default: 20.", metavar="N", min=1, max=10_000),
     ] = None,
     items: Annotated[
-        int | None, Option(help="Clips for each listener. Default: 8.", min=1, max=100)
+        int | None, Option(help="Clips for each listener. Default: 8.", metavar="N", min=1, max=100)
     ] = None,
     seed: o.Seed = None,
     lossy: o.Lossy = None,
     workers: o.Workers = None,
     http_host: Annotated[
-        str | None, Option(help="The test's address. Default: 127.0.0.1, this machine only.")
+        str | None,
+        o.under(o.NETWORK, "The test's address. Default: 127.0.0.1, this machine only.", "HOST"),
     ] = None,
     http_port: Annotated[
-        int | None, Option(help=f"The test's port. Default: {_PORT}.", min=0, max=65535)
+        int | None,
+        o.under(o.NETWORK, f"The test's port. Default: {_PORT}.", "PORT", min=0, max=65535),
     ] = None,
     daemon_profile: Annotated[
-        str | None, Option(help="Also send the ratings to a daemon's profile.", metavar="NAME")
+        str | None, o.under(o.NETWORK, "Also send the ratings to a daemon's profile.", "NAME")
     ] = None,
     config: o.Config = None,
     broker: o.Broker = None,
@@ -60,7 +64,9 @@ def listen(
     ca_file: o.CaFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Run a MUSHRA test in which each listener has clips of their own, or export it to webMUSHRA.
+    """Run a blind test for a group of listeners.
+
+    It follows MUSHRA, and each has clips of their own. Without --serve, it is for webMUSHRA.
 
     Example: codecrace listen ~/Music --serve --codecs opus:48k,opus:64k,opus:96k
     """

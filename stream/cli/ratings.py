@@ -27,23 +27,29 @@ def ratings(
     ],
     method: Annotated[
         Literal["bet", "cemd", "gcemd", "mcdiarmid", "two-way"],
-        Option(help="All are finite-sample but two-way, which is asymptotic."),
+        options.under(
+            options.STATISTICS,
+            "bet, cemd, gcemd or mcdiarmid, which are finite-sample, "
+            "or two-way, which is asymptotic.",
+            "NAME",
+        ),
     ] = "bet",
     scale: ScaleText = None,
     exclude: Exclude = None,
     listener_column: ListenerColumn = None,
     minimize: Annotated[
         str | None,
-        Option(
-            help="The loss, of rating (0 to 1) and kbps, such as 'kbps - 100*rating'. "
+        options.under(
+            options.STATISTICS,
+            "The loss, of rating (0 to 1) and kbps, such as 'kbps - 100*rating'. "
             "Default: -rating, or kbps with --require.",
-            rich_help_panel="Problem",
+            "LOSS",
         ),
     ] = None,
     require: Annotated[
         list[str] | None,
-        Option(
-            help="A constraint, such as 'rating >= 0.8'; repeatable.", rich_help_panel="Problem"
+        options.under(
+            options.STATISTICS, "A constraint, such as 'rating >= 0.8'; repeatable.", "RULE"
         ),
     ] = None,
     epsilon: options.Epsilon = None,

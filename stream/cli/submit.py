@@ -16,15 +16,19 @@ def submit(
     paths: Annotated[
         list[Path], Argument(help="Audio files, or folders of them.", metavar="PATH...")
     ],
-    profile: Annotated[str | None, Option(help="Default: chosen by the daemon's patterns.")] = None,
+    profile: Annotated[
+        str | None, Option(help="Default: chosen by the daemon's patterns.", metavar="NAME")
+    ] = None,
     wait: Annotated[bool, Option("--wait", help="Stay until every job has ended.")] = False,
     timeout: Annotated[
-        float, Option(help="Give up if the daemon is silent this long.", min=1)
+        float, Option(help="Give up if the daemon is silent this long.", metavar="SECONDS", min=1)
     ] = 30,
     json: o.Json = False,
     **flags: Any,
 ) -> None:
-    """Send jobs to a running daemon. Sending an unchanged file again costs nothing.
+    """Send files or folders to the daemon.
+
+    Sending an unchanged file again costs nothing.
 
     Example: codecrace submit ~/Music/new-album --wait
     """
