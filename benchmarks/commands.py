@@ -1,6 +1,6 @@
 """`pick` and `convert` as a user runs them, on the clock, beside `ffmpeg` and `find`.
 
-python -m benchmarks.commands [--library DIR] [pick convert unchanged]
+python -m benchmarks.commands [--library DIR] [--against PROGRAM] [pick convert fit unchanged]
 """
 
 import argparse
@@ -10,11 +10,14 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmarks.timing import FFMPEG, codecrace, run, wall
+from benchmarks.timing import FFMPEG, Cost, codecrace, run, wall
+from stream.audio.decode import AudioFile
+from stream.audio.grading import grade_output
 from stream.audio.source import probe
 from stream.audio.synthetic import write_library
-from tests.harness import write_tune
+from tests.harness import CODECRACE, write_tune
 
 COPIES = 10
 
@@ -60,28 +63,69 @@ def convert(library: Path, scratch: Path) -> None:
     )
 
 
-def unchanged(count: int, scratch: Path) -> None:
+def fit(library: Path, scratch: Path) -> None:
+    """Budgets that are the size of a mirror at one fixed bitrate, beside that mirror."""
+
+    def size(folder: Path) -> int:
+        return sum(path.lstat().st_blocks * 512 for path in [folder, *folder.rglob("*")])
+
+    def worst(cost: Cost) -> float:
+        encoded = [step for step in cost.result["actions"] if step["action"] == "encoded"]
+        pairs = [(AudioFile(Path(step["path"])), Path(step["output"])) for step in encoded]
+        return min(grade_output(*pair, 1).mean_quality or 5 for pair in pairs)
+
+    def convert(folder: Path, *flags: object) -> tuple[Cost, str]:
+        command = ("convert", library, folder, "--workers", 2, *flags)
+        foreseen = codecrace(*command, "--dry-run").result["total_bytes"]
+        cost = codecrace(*command)
+        return cost, f"a dry run is off by {foreseen / cost.result['total_bytes'] - 1:+.1%}"
+
+    for kbps in (48, 64, 96):
+        fixed, fitted = scratch / f"fixed-{kbps}", scratch / f"fitted-{kbps}"
+        plain, plain_error = convert(fixed, "--codecs", f"opus:{kbps}k")
+        cost, error = convert(fitted, "--fit", budget := size(fixed))
+        print(
+            f"--fit {budget / 1e6:.1f} MB, the size at opus:{kbps}k: {size(fitted) / budget:.1%} "
+            f"full, in {cost.cpu / plain.cpu:.2f} times the CPU time; {error}\n"
+            f"  at the fixed bitrate, {plain_error}",
+            flush=True,
+        )
+        if kbps == 64:
+            print(f"  the worst file: {worst(cost):.2f}, from {worst(plain):.2f}", flush=True)
+
+
+def unchanged(count: int, rival: str | None, scratch: Path) -> None:
+    """A `convert` with nothing to do, beside `find` and, turn about, another build of codecrace."""
     tune, library = write_tune(scratch / "tune.flac", seconds=1), scratch / "many"
     for number in range(count):
         (library / str(number // 12)).mkdir(parents=True, exist_ok=True)
         shutil.copy2(tune, library / str(number // 12) / f"{number}.flac")
-    command = ("convert", library, scratch / "mirror", "--codecs", "opus:48k", "--workers", 2)
-    for which in ("first", "second"):
-        cost = codecrace(*command)
-        print(
-            f"{which} convert of {count:,} files: {cost.wall:.1f} s, {cost.megabytes:.0f} MB, "
-            f"{cost.result['encoded']:,} encoded"
-        )
+
+    def convert(mirror: str, build: str) -> Cost:
+        flags = ("--codecs", "opus:48k", "--workers", 2)
+        return codecrace("convert", library, scratch / mirror, *flags, build=build)
+
+    builds = {"mirror": CODECRACE} | ({"rival": rival} if rival else {})
+    _, *rounds = ([convert(*pair) for pair in builds.items()] for _ in range(8))
+    ours, *theirs = (median(cost.wall for cost in costs) for costs in zip(*rounds, strict=True))
+    last = rounds[-1][0]
+    print(
+        f"second convert of {count:,} files: {ours:.2f} s, {last.megabytes:.0f} MB, "
+        f"{last.result['encoded']:,} encoded"
+    )
     listing = ["find", library, scratch / "mirror", "-printf", "%s %T@\\n"]
-    theirs = wall(lambda: subprocess.check_output(listing))
-    print(f"  {cost.wall / theirs:.0f} times a listing of both folders by find ({theirs:.2f} s)")
+    found = wall(lambda: subprocess.check_output(listing))
+    print(f"  {ours / found:.0f} times a listing of both folders by find ({found:.2f} s)")
+    for seconds in theirs:
+        print(f"  {ours / seconds:.2f} times {rival} ({seconds:.2f} s)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["pick", "convert", "unchanged"])
+    parser.add_argument("parts", nargs="*", default=["pick", "convert", "fit", "unchanged"])
     parser.add_argument("--library", type=Path, help="a folder of FLAC; default: generated")
     parser.add_argument("--files", type=int, default=10_000, help="for `unchanged`")
+    parser.add_argument("--against", metavar="PROGRAM", help="another build, for `unchanged`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -91,7 +135,8 @@ def main() -> None:
         parts = {
             "pick": partial(pick, library),
             "convert": partial(convert, library),
-            "unchanged": partial(unchanged, options.files),
+            "fit": partial(fit, library),
+            "unchanged": partial(unchanged, options.files, options.against),
         }
         if unknown := set(options.parts) - set(parts):
             parser.error(f"there is no part {min(unknown)!r}; use {', '.join(parts)}")

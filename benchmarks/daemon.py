@@ -1,9 +1,10 @@
 """The daemon's own cost: with a long queue, for each job, at rest, and under a lasting load.
 
-python -m benchmarks.daemon [queue coordinator idle soak] [--minutes 20]
+python -m benchmarks.daemon [queue lone coordinator idle soak] [--minutes 20]
 """
 
 import argparse
+import asyncio
 import itertools
 import json
 import os
@@ -12,6 +13,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +21,8 @@ import psutil
 
 from benchmarks.timing import codecrace, program, wall
 from stream.audio.synthetic import write_library
+from stream.model.jobs import File, Stamp
+from stream.store import Store
 from tests.harness import Client, Daemon, Mosquitto, write_tune
 
 _LINKS_PER_FILE = 1000  # file systems limit them
@@ -101,6 +105,44 @@ def queues(scratch: Path) -> None:
         queue(scratch / str(count), count)
 
 
+def trickle(scratch: Path, count: int, jobs: int = 60) -> float:
+    """One new file a second, beside `count` that the state knows. Returns CPU seconds a job."""
+    with Mosquitto(program("mosquitto"), scratch / "broker") as broker:
+        daemon = Daemon(scratch, "--broker", broker.url, "--quality", 3)
+        with closing(Store(daemon.state)) as store:
+            files = [
+                File(str(path.relative_to(daemon.library)), Stamp.of(path), 2.0, False)
+                for path in fill(daemon.library, count, seconds=2)
+            ]
+            asyncio.run(store.commit(lambda: [store.files.save("default", f) for f in files]))
+        paths = [write_tune(scratch / "new" / f"{n}.flac", 2, seed=count + n) for n in range(jobs)]
+        with daemon, Client(broker.port, ["codecrace/results/+"]) as client:
+            daemon.until(lambda: daemon.settled(600)["profiles"]["default"]["certified"], 600)
+            time.sleep(15)  # for the look at every file with which a daemon starts
+            before, waits, results = usage(daemon)[0], [], []
+            for number, path in enumerate(paths):
+                began = time.monotonic()
+                client.send({"id": f"j{number}", "path": path.rename(daemon.library / path.name)})
+                results += daemon.until(
+                    lambda n=number: [r for r in client.on(f"results/j{n}") if r["output"]]
+                )
+                waits.append(time.monotonic() - began)
+                time.sleep(max(1 - waits[-1], 0))
+            spent = (usage(daemon)[0] - before) / jobs
+    print(
+        f"a lone job beside {count:,} files: {spent * 1000:.1f} CPU ms; delivered in "
+        f"{statistics.median(waits):.2f} s (worst {max(waits):.2f}), "
+        f"{sum(result['certified'] for result in results)} of {jobs} certified",
+        flush=True,
+    )
+    return spent
+
+
+def lone(scratch: Path) -> None:
+    small, large = (trickle(scratch / str(count), count) for count in (1000, 100_000))
+    print(f"  {large / small:.2f} times as much in the larger library")
+
+
 def coordinator(scratch: Path, count: int = 2000) -> None:
     """What the daemon itself spends on a job, from receipt to result, and on a measurement."""
     with Mosquitto(program("mosquitto"), scratch / "broker") as broker:
@@ -168,11 +210,12 @@ def soak(minutes: int, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["queue", "coordinator", "idle"])
+    parser.add_argument("parts", nargs="*", default=["queue", "lone", "coordinator", "idle"])
     parser.add_argument("--minutes", type=int, default=20, help="for `soak`")
     options = parser.parse_args()
     parts = {
         "queue": queues,
+        "lone": lone,
         "coordinator": coordinator,
         "idle": idle,
         "soak": partial(soak, options.minutes),

@@ -51,9 +51,9 @@ def wall(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def codecrace(*arguments: object) -> Cost:
+def codecrace(*arguments: object, build: str = CODECRACE) -> Cost:
     """Run a command as a user would, start-up included."""
-    command = [CODECRACE, *map(str, arguments), "--json"]
+    command = [build, *map(str, arguments), "--json"]
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         printed = process.stdout.read()
