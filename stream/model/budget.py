@@ -17,7 +17,7 @@ import numpy as np
 
 from strategies import InputError
 from strategies.criteria import Floats
-from stream.audio.codecs import Codec, least_kbps
+from stream.audio.codecs import Codec, Mode, least_kbps
 from stream.model.jobs import JobError
 
 AIM = 0.995
@@ -78,9 +78,9 @@ class Budget:
         self._folders = {""}
         self.used = state + sum(self.whole(size) + self._opened(t) for t, size in sizes.items())
         self.low, self.high = ladder[0].nominal_kbps, ladder[-1].nominal_kbps
-        self.probed = self._top = replace(
-            ladder[-1], mode="abr" if ladder[-1].family == "mp3" else "vbr"
-        )
+        family = ladder[-1].family
+        mode: Mode = "abr" if family == "mp3" else "vbr"
+        self.probed = self._top = Codec(family, mode, round(self.high))
         self.again: set[str] = set()
         """Sources whose outputs are encoded again, to make room or to use it."""
         self._scratch = TemporaryDirectory(prefix="codecrace-")

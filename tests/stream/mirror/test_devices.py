@@ -176,3 +176,12 @@ def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
     assert peak[0] <= 1.6e6
     assert "--fit none" in fit("--guard=4", status=2)
     assert convert("--fit=none", "--dry-run")["encoded"] == 12
+
+
+@pytest.mark.parametrize("codecs", ["mp3", "mp3:v5,mp3:v2"])
+def test_a_budget_takes_mp3_settings_by_their_bitrate(convert, source, mirror, codecs):
+    write_tune(source / "long.flac", seconds=20, seed=10)
+    assert convert("--fit=800kB", codecs=codecs)["encoded"] == 4
+    rates = [re.fullmatch(r"mp3:abr(\d+)k", job["codec"]) for job in convert.last["results"]]
+    assert 100 <= max(int(rate[1]) for rate in rates if rate) <= 245
+    assert clusters(mirror) <= 800_000
