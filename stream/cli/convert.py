@@ -109,7 +109,8 @@ def _as_dict(done: "Converted", dry_run: bool) -> dict[str, Any]:
 
 def _print(done: "Converted", dry_run: bool) -> None:
     status, plan, counts = done.status, done.plan, done.counts
-    if status.verdict.measurements or "withheld" in status.verdict.details:
+    news = counts["encoded"] or status.verdict.status != "certified"
+    if (status.verdict.measurements and news) or "withheld" in status.verdict.details:
         print_advice(status.verdict.as_dict())
         if status.verdict.status != "certified":
             say(f"Files get {status.choice.codec.name}.")
@@ -122,6 +123,8 @@ def _print(done: "Converted", dry_run: bool) -> None:
     said += [f"{len(done.failed):,} failed"] if done.failed else []
     say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(said)}.")
     _print_sizes(done, dry_run)
+    if not dry_run:
+        _print_settings(done)
     if left_out := [
         f"{n:,} {suffix or 'with no suffix'}" for suffix, n in plan.left_out.most_common()
     ]:
@@ -150,6 +153,20 @@ def _print_sizes(done: "Converted", dry_run: bool) -> None:
     if done.quality:
         mean, worst = done.quality
         say(f"Expect quality {mean:.1f} of 5, {sounds(mean)}; the hardest file {worst:.1f}.")
+
+
+def _print_settings(done: "Converted") -> None:
+    """What the guard chose, and whether older outputs differ from what new ones get."""
+    status, profile = done.status, done.status.profile
+    made = [holding for holding in status.mirror.holdings if holding.recipe != "copy"]
+    if profile.settings.guard is not None and made:
+        parts = status.mirror.by_codec().items()
+        settings = ", ".join(f"{part.files:,} at {name}" for name, part in parts if name != "copy")
+        say(f"Under the guard, its files are: {settings}.")
+    other = sum(each.files for each in made if each.recipe != profile.recipe(status.choice.codec))
+    if other and status.choice.certified:
+        now = status.choice.codec.name
+        say(f"Not at {now}, the certified setting: {count(other, 'output')}; see --redo.")
 
 
 def _print_notes(done: "Converted") -> None:

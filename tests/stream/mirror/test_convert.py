@@ -117,3 +117,13 @@ def test_ctrl_c_leaves_no_process_and_no_partial_file(source, mirror):
     assert process.returncode == 130
     assert files_in(mirror) == []
     assert workers and not any(worker.is_running() for worker in workers)
+
+
+def test_the_summary_says_what_the_files_got(cli, source, mirror):
+    def said(*flags):
+        return cli("convert", source, mirror, "--codecs=opus:32k,opus:192k", *flags).stdout
+
+    assert "Certified: opus:32k" in said("--quality=1")
+    assert said("--quality=1").startswith("Done: 4 unchanged.")
+    assert "Not at opus:192k, the certified setting: 3 outputs" in said("--minimize=-kbps")
+    assert "its files are: 3 at opus:32k." in said("--quality=1", "--guard=1")
