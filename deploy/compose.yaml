@@ -14,7 +14,12 @@ services:
       CODECRACE_USERNAME: codecrace
       CODECRACE_PASSWORD: ${DAEMON_PASSWORD:?set it in .env}
       CODECRACE_WATCH: "true"
-      CODECRACE_SHADOW: psp,ucb1
+      CODECRACE_SHADOW: psp,ucb1,top-two
+      CODECRACE_BOUND: betting
+      # To the daemon, the host is another machine, so its controls need the token.
+      CODECRACE_HTTP_TOKEN: ${CODECRACE_HTTP_TOKEN:-}
+      # The name by which other containers call it.
+      CODECRACE_HTTP_NAMES: codecrace
     volumes:
       - ${LIBRARY:?set it in .env}:/library:ro
       - ${OUT:?set it in .env}:/out

@@ -22,6 +22,41 @@ groups:
         annotations:
           summary: The output or state disk is full. Work goes on once there is room.
 
+      - alert: CodecraceBrokerContested
+        expr: codecrace_broker_contested == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The broker keeps dropping the daemon. Stop any other on a copy of its state.
+
+      - alert: CodecraceFolderAway
+        expr: codecrace_paused{reason=~"library away|output away"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Work is paused: {{ $labels.reason }}. `codecrace status` names the folder."
+
+      - alert: CodecraceCannotMeasure
+        expr: codecrace_faulted == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The profile {{ $labels.profile }} cannot measure. `codecrace status` says why.
+
+      - alert: CodecracePruneRefused
+        expr: codecrace_prune_refused == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The profile {{ $labels.profile }} refuses to prune. Check that its library is whole.
+
+      - alert: CodecraceWatcherDeaf
+        expr: codecrace_watcher_deaf == 1 unless on (instance) codecrace_paused{reason="library away"} == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: New files are noticed late, by scanning. `codecrace status` says why.
+
       # An old queue alone is no fault: a large import takes days.
       - alert: CodecraceQueueStuck
         expr: |

@@ -28,16 +28,8 @@ def status(json: o.Json = False, **flags: Any) -> None:
             **state["jobs"]
         )
     )
-    if state["paused"]:
-        say(f"Paused: {state['paused']}.", "yellow")
-    for outage in state["outages"]:
-        say(f"Work waits: {outage}.", "yellow")
-    if state["draining"]:
-        say("Stopping, once the files in hand are finished.", "yellow")
-    if state["unwatched"]:
-        say(f"New files are noticed late, by scanning: {state['unwatched']}.", "yellow")
-    if not state["broker"]["connected"]:
-        say(f"Not connected to the broker at {state['broker']['address']}.", "yellow")
+    for notice in state["notices"]:
+        say(notice, "yellow")
     for name, profile in state["profiles"].items():
         say()
         say(f"Profile {name}. {profile['delivery']}", "bold")
@@ -51,23 +43,15 @@ def _print_profile(profile: Json) -> None:
     say(f"The mirror holds {held}: {settings}." if settings else "The mirror is empty.")
     if profile["total_bytes"] and (profile["jobs"]["queued"] or profile["jobs"]["running"]):
         say(f"When complete, it will hold about {format_bytes(profile['total_bytes'])}.")
-    for key, text in (
-        ("fault", "Measuring is at fault: {}."),
-        ("prune_refusal", "Nothing was pruned: {}."),
-        ("under_floor", "Files under the floor even at the top setting: {:,}."),
-        ("outdated", "Outputs that await `codecrace redo`: {:,}."),
-    ):
-        if profile[key]:
-            say(text.format(profile[key]), "yellow")
-    if profile["deciding"] and verdict["status"] != "racing":
-        say("The library has changed, and is being measured again.")
+    for notice in profile["notices"]:
+        say(notice, "yellow")
     if verdict["measurements"]:
         say()
         print_advice(verdict)
     if len(profile["verdicts"]) > 1:
         say()
         print_side_by_side(profile["verdicts"])
-        if len({each["pool"] for each in profile["verdicts"].values()}) > 1:
+        if len({each["pool"] for each in profile["verdicts"].values() if each["measurements"]}) > 1:
             say("They ran on different pools, so their costs cannot be compared.")
 
 
@@ -161,7 +145,7 @@ def _call(flags: dict[str, Any], route: str, command: Any = None) -> Any:
     from stream.settings import load_settings
 
     settings = load_settings(**flags)
-    host = "127.0.0.1" if settings.http_host in ("0.0.0.0", "::") else settings.http_host
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.http_host, settings.http_host)
     where = f"{host}:{settings.http_port}"
     try:
         connection = HTTPConnection(

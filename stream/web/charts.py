@@ -121,9 +121,10 @@ def size_against_quality(
         if codec.name in points:
             points[codec.name].append((values["kbps"], values[quality.source]))
     clouds = []
-    for name, pairs in points.items():
-        rates, measured = np.reshape(pairs, (-1, 2)).T
-        clouds.append(Cloud(name, rates, quality.derive(measured)))
+    for colour, (name, pairs) in enumerate(points.items()):
+        if pairs:
+            rates, measured = np.transpose(pairs)
+            clouds.append(Cloud(name, rates, quality.derive(measured), colour))
     chart = scatter(clouds, Axis("kbps"), Axis(quality.name, rules=_limits(problem, at)))
     yield Figure(
         chart, "Size against quality", "A small dot is one clip. A large one is a setting's mean."

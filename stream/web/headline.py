@@ -6,6 +6,9 @@ from stream.model.advice import advise, ffmpeg_arguments
 from stream.model.status import CONTESTED, EngineStatus, LinkStatus, ProfileStatus
 from stream.wording import count
 
+Notice = tuple[str, str]
+"""A tone, and a text."""
+
 
 def answer(shown: ProfileStatus) -> tuple[str, str]:
     """A headline, and what it means. It names a setting only once that is decided."""
@@ -38,27 +41,29 @@ def answer(shown: ProfileStatus) -> tuple[str, str]:
     return f"{verdict['codec']} is certified", " ".join([*explanation, arguments])
 
 
-def notices(
-    status: EngineStatus, link: LinkStatus, shown: ProfileStatus
-) -> Iterator[tuple[str, str]]:
-    """Why work waits, and what to do about it: each a tone and a text, the gravest first."""
+def daemon_notices(status: EngineStatus, link: LinkStatus) -> Iterator[Notice]:
+    """Why all work waits, and what to do about it."""
     for outage in status.outages:
         yield "bad", f"Work is paused: {outage.message}. It goes on once that is mended."
     if link.contested:
         yield "bad", f"Jobs may go astray: {CONTESTED}"
     elif not link.connected:
         yield "bad", f"No broker answers at {link.address}. Queued jobs go on, and results wait."
-    if shown.fault:
-        yield "bad", f"Measuring is at fault: {shown.fault}."
     if status.draining:
         running = count(status.jobs["running"], "file")
         yield "warn", f"Stopping: it finishes {running} in hand. The rest stay queued."
     if status.paused == "operator":
         yield "warn", "Paused by the operator. Run codecrace resume to go on."
-    if shown.mirror.refusal:
-        yield "warn", f"Nothing was pruned: {shown.mirror.refusal}."
     if status.unwatched:
         yield "warn", f"New files are noticed late, by scanning: {status.unwatched}."
+
+
+def profile_notices(shown: ProfileStatus) -> Iterator[Notice]:
+    """The same for one profile, the gravest first."""
+    if shown.fault:
+        yield "bad", f"Measuring is at fault: {shown.fault}."
+    if shown.mirror.refusal:
+        yield "warn", f"Nothing was pruned: {shown.mirror.refusal}."
     if unreadable := shown.verdict.details.get("unreadable"):
         yield "warn", f"{count(unreadable, 'clip')} could not be read. The log names the files."
     if missed := shown.mirror.missed:
@@ -67,11 +72,6 @@ def notices(
         progress = f"{count(shown.measured, 'measurement')} since the daemon started"
         waiting = "" if shown.ready else " Jobs wait until that is done."
         yield "busy", f"The library has changed, so it is measured again ({progress}).{waiting}"
-    if shown.ready and (outdated := shown.outdated):
-        yield (
-            "busy",
-            (
-                f"{count(outdated, 'output')} came before the present certificate or settings. "
-                "Run codecrace redo to bring the mirror in line."
-            ),
-        )
+    if shown.ready and shown.outdated:
+        old = f"{count(shown.outdated, 'output')} came before the present certificate or settings"
+        yield "busy", f"{old}. Run codecrace redo to bring the mirror in line."

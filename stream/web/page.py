@@ -11,7 +11,7 @@ from stream.model.status import EngineStatus, LinkStatus, ProfileStatus
 from stream.report import Html, stylesheet, table
 from stream.report.markup import tag
 from stream.web import charts
-from stream.web.headline import answer, notices
+from stream.web.headline import answer, daemon_notices, profile_notices
 from stream.wording import count, format_bytes
 
 FAILURES_SHOWN = 5
@@ -48,7 +48,8 @@ def render(status: EngineStatus, link: LinkStatus, failures: Sequence[Job], name
     """Every part is there every time, even if empty, so that the script can pair them up."""
     if shown := status.profiles.get(name):
         headline, claim = answer(shown)
-        told = (tag(f"li.{tone}", text) for tone, text in notices(status, link, shown))
+        notices = *daemon_notices(status, link), *profile_notices(shown)
+        told = (tag(f"li.{tone}", text) for tone, text in notices)
         parts: tuple[Html, ...] = (
             tag("ul.notices", *told, aria_label="Notices"),
             _key_figures(status, shown),
@@ -114,7 +115,7 @@ def _key_figures(status: EngineStatus, shown: ProfileStatus) -> Html:
         "queued": (
             "Waiting",
             count(jobs["queued"], "job"),
-            working if jobs["queued"] or jobs["running"] else "all done",
+            working if jobs["queued"] or jobs["running"] else "nothing to do",
         ),
     }
     return tag(
@@ -191,7 +192,7 @@ def _strategies(shown: ProfileStatus) -> Html:
     risk = tag("abbr", "Risk", title="The chance of a wrong certificate that it is allowed: δ")
     headings = "Strategy", "Status", "Best", "Clips in pool", "Measurements", "Settings left", lost
     notes = []
-    if len({verdict.pool for verdict in verdicts.values()}) > 1:
+    if len({verdict.pool for verdict in verdicts.values() if verdict.measurements}) > 1:
         notes += [
             "These strategies ran on different pools, so their costs cannot be compared: a shadow "
             "races again only once the library has doubled."

@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from stream.engine import Engine
 from stream.model.status import CONTESTED, LinkStatus
 from stream.web.controls import add_controls
+from stream.web.headline import daemon_notices, profile_notices
 from stream.web.metrics import create_registry
 from stream.web.page import FAILURES_SHOWN, assets, first_filled, render
 from stream.wording import printable
@@ -51,7 +52,12 @@ def create_app(
         return web.Response(text="ok\n")
 
     async def status(_: web.Request) -> web.Response:
-        return web.json_response(engine.status().as_dict() | {"broker": link().as_dict()})
+        now = engine.status()
+        answer = now.as_dict() | {"broker": link().as_dict()}
+        answer["notices"] = [text for _, text in daemon_notices(now, link())]
+        for name, profile in now.profiles.items():
+            answer["profiles"][name]["notices"] = [text for _, text in profile_notices(profile)]
+        return web.json_response(answer)
 
     async def job(request: web.Request) -> web.Response:
         id_ = request.match_info["id"]

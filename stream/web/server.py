@@ -1,5 +1,6 @@
 """An HTTP server that a web page from elsewhere can neither call nor frame."""
 
+import logging
 import re
 import socket
 from collections.abc import AsyncIterator, Collection
@@ -7,6 +8,7 @@ from contextlib import asynccontextmanager
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from strategies import InputError
@@ -22,6 +24,12 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request is answered with 400, and is worth no traceback in the log."""
+    error = record.exc_info and record.exc_info[1]
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
 
 
 async def _harden(_: web.Request, response: web.StreamResponse) -> None:
@@ -70,6 +78,7 @@ async def serve_http(
 
     app.on_response_prepare.append(_harden)
     app.middlewares.append(refuse_foreign_hosts)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

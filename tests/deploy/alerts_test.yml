@@ -77,3 +77,48 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, profile: phone, strategy: race, status: infeasible}
             exp_annotations: {summary: No codec of the profile phone meets its constraints.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'codecrace_broker_contested{instance="twin"}', values: 1x40}
+      - {series: 'codecrace_broker_contested{instance="restarted"}', values: 0x38 1 1}
+      - {series: 'codecrace_paused{instance="unmounted", reason="library away"}', values: 1x40}
+      - {series: 'codecrace_paused{instance="read-only", reason="output away"}', values: 1x40}
+      - {series: 'codecrace_paused{instance="blinked", reason="library away"}', values: 0x38 1 1}
+      - {series: 'codecrace_paused{instance="held", reason="operator"}', values: 1x40}
+      - {series: 'codecrace_faulted{instance="a", profile="phone"}', values: 1x40}
+      - {series: 'codecrace_faulted{instance="a", profile="mended"}', values: 1x30 0x9}
+      - {series: 'codecrace_prune_refused{instance="a", profile="car"}', values: 1x40}
+      - {series: 'codecrace_prune_refused{instance="a", profile="phone"}', values: 0x40}
+      - {series: 'codecrace_watcher_deaf{instance="at-the-limit"}', values: 1x40}
+      - {series: 'codecrace_watcher_deaf{instance="unmounted"}', values: 1x40}
+    alert_rule_test:
+      - alertname: CodecraceBrokerContested
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: twin}
+            exp_annotations:
+              summary: The broker keeps dropping the daemon. Stop any other on a copy of its state.
+      - alertname: CodecraceFolderAway
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: unmounted, reason: library away}
+            exp_annotations: {summary: "Work is paused: library away. `codecrace status` names the folder."}
+          - exp_labels: {severity: critical, instance: read-only, reason: output away}
+            exp_annotations: {summary: "Work is paused: output away. `codecrace status` names the folder."}
+      - alertname: CodecraceCannotMeasure
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, profile: phone}
+            exp_annotations: {summary: The profile phone cannot measure. `codecrace status` says why.}
+      - alertname: CodecracePruneRefused
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, profile: car}
+            exp_annotations: {summary: The profile car refuses to prune. Check that its library is whole.}
+      - alertname: CodecraceWatcherDeaf
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: at-the-limit}
+            exp_annotations:
+              summary: New files are noticed late, by scanning. `codecrace status` says why.

@@ -15,6 +15,13 @@ from tests.harness import ROOT, Daemon, eventually, fetch, free_port, write_tune
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/codecrace.json").read_text())
 RULES = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"][0]["rules"]
+NOT_DRAWN = {
+    "outputs_total",
+    "pool_bytes",
+    "pool_predicted_bytes",
+    "delivering",
+    "measurements_total",
+}
 
 
 @contextmanager
@@ -51,8 +58,8 @@ def series_names(metrics):
 
 
 def test_every_dashboard_query_returns_data(program, cli, tmp_path):
-    flags = ("--codecs", "opus:16k,opus:48k,opus:128k", "--shadow", "psp", "--shadow", "ucb1")
-    daemon = Daemon(tmp_path, *flags, "--quality", "3")
+    fair = ("--bound=betting", "--shadow=psp", "--shadow=ucb1", "--shadow=top-two")
+    daemon = Daemon(tmp_path, "--codecs=opus:16k,opus:48k,opus:128k", "--quality=3", *fair)
     for n in range(12):
         write_tune(daemon.library / f"{n}.flac", seed=n)
     (daemon.library / "bad.flac").write_bytes(b"fLaC")
@@ -71,7 +78,6 @@ def test_every_dashboard_query_returns_data(program, cli, tmp_path):
             query = f'codecrace_measurements_total{{strategy="{name}"}}'
             daemon.until(lambda q=query, v=verdict: values(q) == [v["measurements"]])
         assert values('codecrace_certified{strategy="race"}') == [1]
-        assert values('codecrace_strategy_bound{strategy="ucb1", bound="hoeffding"}') == [1]
         assert values('codecrace_job_failures_total{reason="audio"}') == [1]
 
         chosen = {"__range": "30m", "__rate_interval": "5m"}
@@ -87,6 +93,23 @@ def test_every_dashboard_query_returns_data(program, cli, tmp_path):
             found = values(Template(query).substitute(chosen))
             assert any(map(math.isfinite, found)), query
 
+        def panel(title):
+            [[target]] = (each["targets"] for each in DASHBOARD["panels"] if each["title"] == title)
+            found = api("query", query=Template(target["expr"]).substitute(chosen))["result"]
+            legend = target["legendFormat"].replace("{{", "{").replace("}}", "}")
+            return {legend.format(**each["metric"]): float(each["value"][1]) for each in found}
+
+        spent = {f"{name} (betting)": each["measurements"] for name, each in verdicts.items()}
+        assert len(spent) == 4
+        daemon.until(lambda: panel("Measurements spent") == spent)
+        assert panel("Certificate").keys() == spent.keys()
+        race = verdicts["race"]
+        [winner] = (each for each in race["codecs"] if each["codec"] == race["codec"])
+        assert panel("Best setting") == {winner["codec"]: 1}
+        assert panel("Its quality") == {"": winner["criteria"]["quality"]["mean"]}
+        size = sum(path.stat().st_size for path in daemon.out.glob("*.opus"))
+        assert panel("Mirror now") == panel("Mirror when complete") == {"": size}
+
         [group] = api("rules")["groups"]
         assert {(rule["health"], rule["state"]) for rule in group["rules"]} == {("ok", "inactive")}
         for rule in RULES:
@@ -97,7 +120,9 @@ def test_every_dashboard_query_returns_data(program, cli, tmp_path):
     subprocess.run([program("promtool"), "check", "metrics"], input=after.encode(), check=True)
     manual = (ROOT / "docs" / "monitoring.md").read_text()
     for name in re.findall(r"# TYPE codecrace_(?!process)(\w+)", after):
-        assert f"`{name}`" in manual or name.endswith("_created"), name
+        if not name.endswith("_created"):
+            assert f"`{name}`" in manual, name
+            assert name in NOT_DRAWN or f"codecrace_{name}" in json.dumps(DASHBOARD), name
 
 
 def test_promtool_passes_the_config_and_each_alerts_test(program):

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 
+from stream.learning.question import build_profile
 from stream.settings import Settings, load_settings
 from tests.harness import CODECRACE, ROOT, Daemon, Mosquitto, write_tune
 
@@ -50,6 +51,7 @@ def test_the_systemd_unit_validates_and_is_hardened(program, tmp_path):
     unit = tmp_path / "codecrace.service"
     text = (DEPLOY / unit.name).read_text()
     unit.write_text(text.replace("/opt/codecrace/bin/codecrace", CODECRACE))
+    assert "\nOOMPolicy=continue\n" in text
     analyze = program("systemd-analyze")
     verify = [analyze, "verify", "--recursive-errors=no", unit]
     verified = subprocess.run(verify, capture_output=True, text=True)
@@ -71,7 +73,9 @@ def test_the_compose_file_validates_and_has_no_default_password(program, tmp_pat
         assert f"{name}=\n" in example
         refused = compose(f"{filled}{name}=\n")
         assert refused.returncode and name in refused.stderr
-    services = json.loads(compose(filled).stdout)["services"]
+    services = json.loads(compose(f"{filled}CODECRACE_HTTP_TOKEN=\n").stdout)["services"]
+    assert services["codecrace"]["environment"]["CODECRACE_HTTP_TOKEN"] == ""
+    assert "s3cr3t" in compose(f"{filled}CODECRACE_HTTP_TOKEN=s3cr3t\n").stdout
     assert {port["host_ip"] for each in services.values() for port in each["ports"]} == {
         "127.0.0.1"
     }
@@ -87,6 +91,6 @@ def test_the_examples_name_real_settings_and_their_defaults(tmp_path):
     text = (DEPLOY / "codecrace.toml").read_text()
     (tmp_path / "all.toml").write_text(re.sub(r"(?m)^#(?=\w)", "", text))
     everything = load_settings(tmp_path / "all.toml")
-    assert everything.shadow == ["psp", "ucb1"]
-    for key in ("codecs", "delta", "lossy", "http_host", "http_port"):
+    assert build_profile("default", everything).shadows == ("psp", "ucb1", "top-two")
+    for key in ("codecs", "prune", "lossy", "http_host", "http_port"):
         assert getattr(everything, key) == getattr(Settings(), key)

@@ -69,7 +69,7 @@ def test_a_mistake_is_refused_by_name(tmp_path, text, cause):
 def test_the_example_profiles_load():
     settings = load_settings(Path(__file__).parents[2] / "deploy" / "profiles.toml")
     built = [build_profile(name, own).name for name, own in settings.each_profile().items()]
-    assert built == ["default", "phone", "audiobooks", "mp3-player"]
+    assert built == ["default", "audiobooks", "phone", "car"]
 
 
 def test_several_libraries_are_told_apart_by_name(tmp_path):

@@ -4,11 +4,12 @@ import json
 import os
 import socket
 import subprocess
+import urllib.error
 
 import av
 import pytest
 
-from tests.harness import Client, Daemon, Mosquitto, eventually, files_in, write_tune
+from tests.harness import Client, Daemon, Mosquitto, eventually, fetch, files_in, write_tune
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,23 @@ def test_mosquitto_pub_works_with_mosquitto(program, tmp_path):
             publish_with_mosquitto_pub(program, daemon, broker.port)
         with Client(broker.port) as client:
             eventually(lambda: ("codecrace/status", b"offline") in client.heard)
+
+
+def test_a_folder_is_a_job_for_each_of_its_files(daemon, client):
+    paths = [write_tune(daemon.library / "folder" / f"{n}.flac", seed=n) for n in range(2)]
+    client.send({"id": "folder", "path": "folder"})
+    [listed] = daemon.until(lambda: client.on("results/folder"))
+    assert listed["total"] == 2
+    assert sorted(job["path"] for job in listed["jobs"]) == [*map(str, paths)]
+    for job in listed["jobs"]:
+        daemon.until(lambda: "done" in (r["state"] for r in client.on(f"results/{job['id']}")))  # noqa: B023
+    assert files_in(daemon.out / "folder") == ["0.opus", "1.opus"]
+
+
+def test_on_loopback_http_answers_to_no_other_name(daemon):
+    for route, host in (("/api/status", "rebound.example"), ("/metrics", "192.0.2.1")):
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            fetch(daemon.url + route, None, {"Host": host})
 
 
 def test_a_lone_candidate_is_not_raced_and_not_called_certified(daemon, client):

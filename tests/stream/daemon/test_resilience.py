@@ -2,18 +2,32 @@
 
 import asyncio
 import os
+import resource
 import shutil
 import signal
 import socket
 import subprocess
+import urllib.error
+from pathlib import Path
 
 import psutil
 import pytest
 from aiomqtt import MqttError
 
 from benchmarks import faults
+from stream.daemon import open_daemon
 from stream.mqtt.connection import Broker, connect
-from tests.harness import Client, Daemon, Mosquitto, eventually, files_in, write_tune
+from stream.settings import Settings
+from tests.harness import (
+    CODECRACE,
+    Client,
+    Daemon,
+    Mosquitto,
+    eventually,
+    fetch,
+    files_in,
+    write_tune,
+)
 
 ONE = ("--codecs", "opus:64k")
 
@@ -96,6 +110,78 @@ def test_jobs_and_results_outlast_an_absent_daemon_and_an_absent_broker(broker, 
             other.send({"id": "later", "path": write_tune(daemon.library / "later.flac")})
         assert daemon.ended("later")["state"] == "done"
     assert daemon.log.count("job done") == 3  # the retained job ran once
+
+
+async def test_a_broker_restart_during_a_receipt_is_noticed_without_a_timeout(
+    broker, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("stream.mqtt.connection._ANSWER_SECONDS", 3600)
+    (tmp_path / "library").mkdir()
+    places = {"library": [tmp_path / "library"], "out": tmp_path / "out", "state": tmp_path / "s"}
+    settings = Settings(broker=broker.url, http_port=0, **places)
+    async with asyncio.timeout(60), open_daemon(settings) as daemon:
+        engine, link, submit = daemon.engine, daemon.link, daemon.engine.submit
+
+        async def submit_and_freeze_the_broker(requests):
+            monkeypatch.setattr(engine, "submit", submit)
+            broker.process.send_signal(signal.SIGSTOP)
+            return await submit(requests)
+
+        async def until(look):
+            while not look():
+                await asyncio.sleep(0.01)
+
+        await engine.pause(True)  # so that the receipt is all there is to publish
+        await until(lambda: link.status.connected)
+        monkeypatch.setattr(engine, "submit", submit_and_freeze_the_broker)
+        try:
+            async with connect(link.broker) as sender:
+                await sender.publish([("codecrace/jobs", {"id": "first", "path": "a.flac"})])
+            await until(lambda: link._connection._client._pending_publishes)
+        finally:
+            broker.stop(signal.SIGKILL)
+        await until(lambda: not link.status.connected)
+        broker.start()
+        await until(lambda: link.status.connected)
+        async with connect(link.broker) as sender:
+            await sender.publish([("codecrace/jobs", {"id": "second", "path": "b.flac"})])
+        await until(lambda: engine.job("second"))
+        assert engine.job("first").state == "queued" and not link.status.contested
+
+
+def test_two_daemons_with_one_client_id_say_so_and_back_off(broker, tmp_path):
+    first, twin = (Daemon(tmp_path / name, *ONE, "--broker", broker.url) for name in "ab")
+    with first:
+        shutil.copytree(first.state, twin.state)
+        with twin:
+            first.until(lambda: first.status()["broker"]["contested"])
+            assert "copy of its state" in first.status()["notices"][0] and not first.healthy()
+            assert "codecrace_broker_contested 1.0" in first.get("/metrics")
+            assert first.log.count('"connected"') <= 5
+
+
+def test_an_io_error_in_the_state_stops_the_daemon_with_its_cause(tmp_path):
+    with Daemon(tmp_path, *ONE) as daemon:
+        assert fetch(f"{daemon.url}/api/pause", b"{}")
+        psutil.Process(daemon.process.pid).rlimit(resource.RLIMIT_FSIZE, (8192, 8192))
+        with pytest.raises((urllib.error.HTTPError, ConnectionError)):
+            fetch(f"{daemon.url}/api/jobs", b'{"path": "a.flac"}')
+        assert daemon.process.wait(60) == 2
+    assert "File too large" in daemon.log and "waiting for room" not in daemon.log
+
+
+@pytest.mark.parametrize("library", ["numpy", "pydantic_core"])
+def test_ctrl_c_while_a_library_loads_prints_no_traceback(tmp_path, library):
+    command = [CODECRACE, *map(str, Daemon(tmp_path).arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while library not in Path(f"/proc/{process.pid}/maps").read_text():
+            assert process.poll() is None
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1] and process.returncode in (0, 130)
+
+
+def test_an_endless_config_file_is_refused(cli):
+    assert "too large" in cli("serve", "--config", "/dev/zero", status=2).stderr
 
 
 def test_sigterm_drains_and_ctrl_c_leaves_nothing(tmp_path):

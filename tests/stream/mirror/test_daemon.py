@@ -39,6 +39,7 @@ def test_outages_pause_the_work_and_fail_no_job(cli, tmp_path):
         daemon.until(lambda: daemon.job(id_)["state"] and daemon.status()["paused"] == reason)
         daemon.until(lambda: cause in "".join(daemon.status()["outages"]))
         assert not daemon.healthy() and daemon.job(id_)["state"] == "queued"
+        assert f'codecrace_paused{{reason="{reason}"}} 1.0' in daemon.get("/metrics")
         return id_
 
     paths = {f"j{n}": write_tune(library / f"{n}.flac", seed=n) for n in range(5)}
@@ -185,7 +186,7 @@ def test_a_watcher_without_events_says_so_and_scans(tmp_path):
     try:
         with daemon:
             daemon.until(lambda: files_in(daemon.out) == [f"{odd}.opus"])
-            daemon.until(lambda: daemon.status()["unwatched"])
+            daemon.until(lambda: "codecrace_watcher_deaf 1.0" in daemon.get("/metrics"))
             write_tune(tmp_path / "b.flac", seed=1).rename(daemon.library / odd / "b.flac")
             daemon.until(lambda: f"{odd}/b.opus" in files_in(daemon.out))
     finally:

@@ -1,6 +1,9 @@
 import asyncio
+import os
 import re
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -59,6 +62,43 @@ async def test_a_write_waits_for_room_and_then_happens_once(tmp_path):
         await store.commit(lambda: store.sql.execute("PRAGMA max_page_count = 100000"))
         await writing
         assert not store.stalled and store.jobs.counts()["queued"] == 50
+
+
+async def test_a_disk_that_is_really_full_is_waited_for(tmp_path):
+    mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", tmp_path]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("making a small disk needs the right to mount one")
+    try:
+        with closing(Store(tmp_path)) as store:
+            (tmp_path / "filler").write_bytes(bytes(shutil.disk_usage(tmp_path).free))
+            writing = asyncio.create_task(store.commit(store.remember, "key", "x" * 50_000))
+            while not (store.stalled or writing.done()):
+                await asyncio.sleep(0.01)
+            assert store.stalled
+            (tmp_path / "filler").unlink()
+            await writing
+            assert len(store.recall("key")) == 50_000
+    finally:
+        subprocess.run(["umount", "-l", tmp_path], check=True)
+
+
+@pytest.mark.parametrize("kind", ["nfs4", "cifs", "fuse.sshfs"])
+async def test_on_a_share_an_earlier_log_is_taken_in_and_none_is_kept(tmp_path, monkeypatch, kind):
+    share = tmp_path / "share"
+    with closing(Store(tmp_path / "local")) as store:
+        await store.commit(store.remember, "before", 1)
+        shutil.copytree(tmp_path / "local", share)  # as a crash leaves it
+    assert (share / "codecrace.db-wal").stat().st_size and not database.on_share(share)
+    device = share.stat().st_dev
+    mount = f"36 25 {os.major(device)}:{os.minor(device)} / /mnt rw shared:1 - {kind} nas:/a rw\n"
+    (tmp_path / "mountinfo").write_text(mount)
+    monkeypatch.setattr(database, "_MOUNTS", tmp_path / "mountinfo")
+    with closing(Store(share)) as store:
+        await store.commit(store.remember, "after", 2)
+        assert store.sql.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+        assert not (share / "codecrace.db-wal").exists()
+        with closing(Store(share, copy=True)) as reader:
+            assert (reader.recall("before"), reader.recall("after")) == (1, 2)
 
 
 def test_the_frequent_queries_neither_scan_nor_sort_a_table():

@@ -1,12 +1,16 @@
 """The same work on a real Dask scheduler, with two worker processes."""
 
+import asyncio
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
+from stream.model.jobs import JobError
+from stream.workers.leases import Priority, open_workers
 from tests.harness import Daemon, eventually, files_in, free_port, listening, write_tune
 
 PROBLEM = ("--codecs", "opus:16k,opus:48k,opus:128k", "--require", "odg >= -2")
@@ -62,6 +66,23 @@ def test_a_killed_worker_changes_nothing(cluster, cli, tmp_path):
     assert cli("convert", daemon.library, tmp_path / "mirror", *one).json["encoded"] == 24
     traced = cli("trace", daemon.library, "--clips", 2, "-o", tmp_path / "t.csv", *one)
     assert traced.json["measured"] == 2
+
+
+async def test_a_task_is_timed_while_it_runs_and_not_while_it_waits(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with (
+        distributed.Scheduler(port=0, dashboard=False, **local) as scheduler,
+        open_workers(2, scheduler.address, task_timeout=0.3) as workers,
+    ):
+        waiting = asyncio.create_task(workers.run(Priority.DELIVER, abs, -3))
+        await asyncio.sleep(0.7)  # every worker is lost for longer than the limit
+        async with distributed.Worker(
+            scheduler.address, nthreads=1, local_directory=tmp_path, **local
+        ):
+            assert await waiting == 3
+            with pytest.raises(JobError, match="no answer"):
+                await workers.run(Priority.DELIVER, time.sleep, 1.5)
 
 
 def test_an_absent_scheduler_is_named(cli, tmp_path):

@@ -1,0 +1,99 @@
+"""Who may read and who may command, on a daemon that is bound as in a container."""
+
+import json
+import os
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from tests.harness import Daemon, files_in, write_tune
+
+TOKEN = "a-long-enough-secret"
+BEARER = ("-H", f"Authorization: Bearer {TOKEN}")
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    flags = ("--codecs=opus:32k", "--workers=1", "--http-host=0.0.0.0")
+    env = {"CODECRACE_HTTP_TOKEN": TOKEN, "CODECRACE_HTTP_NAMES": "codecrace"}
+    with Daemon(tmp_path_factory.mktemp("controls"), *flags, env=env) as running:
+        yield running
+    assert TOKEN not in running.log
+
+
+@pytest.fixture
+def curl(program, daemon):
+    """Call a route, and give the status and the body."""
+
+    def call(route, *flags, host="127.0.0.1"):
+        url = f"http://{host}:{daemon.http_port}{route}"
+        command = [program("curl"), "-s", "--noproxy", "*", "-w", "%{http_code}", url, *flags]
+        said = subprocess.run(command, capture_output=True, text=True).stdout
+        return int(said[-3:]), said[:-3]
+
+    return call
+
+
+def test_curl_sends_a_file_or_a_folder(daemon, curl):
+    for seed, name in enumerate(("one.flac", "new album/1.flac", "new album/cd 2/1.flac")):
+        write_tune(daemon.library / name, seed=seed)
+    (daemon.library / "new album" / "cover.jpg").write_bytes(b"picture")
+    (daemon.library / "new album" / "rip.log").write_text("left out")
+    code, receipt = curl("/api/jobs", "-d", '{"id": "one", "path": "one.flac"}')
+    assert (code, json.loads(receipt)["state"]) == (200, "queued") and daemon.job("one")["state"]
+
+    def send_folder():
+        body = json.dumps({"path": str(daemon.library / "new album")})
+        return json.loads(curl("/api/jobs", "-d", body)[1])["jobs"]
+
+    results = [daemon.ended(job["id"]) for job in send_folder()]
+    assert [result["state"] for result in results] == ["done"] * 3 and send_folder() == results
+    daemon.ended("one")
+    album = ["new album/1.opus", "new album/cd 2/1.opus", "new album/cover.jpg"]
+    assert files_in(daemon.out) == [*album, "one.opus"]
+
+
+def test_a_bad_request_is_told_why_and_logs_no_traceback(daemon, curl):
+    (daemon.library / "empty").mkdir()
+    for route, body, cause in (
+        ("jobs", "path=a.flac", "not valid JSON"),
+        ("jobs", '{"path": "empty"}', "no audio file"),
+        ("jobs", '{"path": "a.flac", "profile": "car"}', "no profile 'car'"),
+        ("jobs", " " * 70_000, "the limit is"),
+        ("retry", "[]", "JSON object"),
+    ):
+        code, said = curl(f"/api/{route}", "-d", body)
+        assert code == 400 and cause in said
+    assert curl("/api/retry", "-d", "{}", "-H", "Content-Type: text/plain; charset=odd")[0] == 200
+    assert curl("/api/retry", "-d", "{}", "-H", "Content-Encoding: gzip")[0] == 400
+    assert curl("/", "-H", "a header: with a space in its name")[0] == 400
+    assert daemon.healthy() and "Traceback" not in daemon.log
+
+
+def test_off_loopback_the_controls_need_the_token(daemon, curl, cli):
+    """A connection to one of this machine's other addresses comes from that address."""
+    addresses = (each for card in psutil.net_if_addrs().values() for each in card)
+    own = [a.address for a in addresses if a.family == socket.AF_INET and a.address[:4] != "127."]
+    host = own[0] if own else pytest.skip("this machine has only loopback")
+    assert curl("/api/status", host=host)[0] == 200
+    for route in ("jobs", "pause", "resume", "retry", "redo"):
+        for flags in ((), ("-H", f"Authorization: Bearer {TOKEN}x")):
+            code, said = curl(f"/api/{route}", "-d", "{}", *flags, host=host)
+            assert code == 403 and "CODECRACE_HTTP_TOKEN" in said
+    assert curl("/api/pause", "-d", "{}", *BEARER, host=host)[0] == 200
+    assert daemon.status()["paused"] == "operator"
+    there = ("--http-host", host, "--http-port", daemon.http_port)
+    cli("resume", *there, env=os.environ | {"CODECRACE_HTTP_TOKEN": TOKEN})
+    assert daemon.status()["paused"] is None
+
+
+def test_a_web_page_can_neither_read_nor_control_the_daemon(daemon, curl):
+    for route in ("/", "/api/status", "/api/failed"):
+        assert curl(route, "-H", "Host: rebound.example")[0] == 403
+        for name in ("codecrace:9464", "localhost", socket.gethostname()):
+            assert curl(route, "-H", f"Host: {name}")[0] == 200
+    assert curl("/metrics", "-H", "Host: any.example")[0] == 200
+    assert curl("/api/pause", "-d", "{}", *BEARER, "-H", "Origin: http://site.example")[0] == 403
+    assert daemon.status()["paused"] is None
