@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stream.cli import options as o
+from stream.cli.running import run
 
 
 @o.takes(
@@ -41,12 +42,8 @@ def serve(**flags: Any) -> None:
 
     Example: codecrace serve --library ~/Music --out ~/Music-small --watch
     """
-    import asyncio
-
     from stream import daemon
-    from stream.cli.logs import configure_logs
     from stream.settings import load_settings
 
     settings = load_settings(**flags)
-    configure_logs(settings.log_level)
-    asyncio.run(daemon.serve(settings))
+    run(daemon.serve(settings), settings.log_level)

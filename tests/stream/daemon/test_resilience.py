@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import urllib.error
 from pathlib import Path
 
@@ -170,14 +171,26 @@ def test_an_io_error_in_the_state_stops_the_daemon_with_its_cause(tmp_path):
     assert "File too large" in daemon.log and "waiting for room" not in daemon.log
 
 
-@pytest.mark.parametrize("library", ["numpy", "pydantic_core"])
-def test_ctrl_c_while_a_library_loads_prints_no_traceback(tmp_path, library):
+def test_ctrl_c_while_a_library_loads_prints_no_traceback(tmp_path):
     command = [CODECRACE, *map(str, Daemon(tmp_path).arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while library not in Path(f"/proc/{process.pid}/maps").read_text():
+        while "numpy" not in Path(f"/proc/{process.pid}/maps").read_text():
             assert process.poll() is None
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1] and process.returncode in (0, 130)
+
+
+def test_ctrl_c_while_the_event_loop_is_built_prints_nothing(tmp_path):
+    script = """
+import signal, socket
+pair = socket.socketpair
+socket.socketpair = lambda: signal.raise_signal(signal.SIGINT) or pair()
+from stream.cli.main import main
+main()
+"""
+    command = [sys.executable, "-c", script, *map(str, Daemon(tmp_path).arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "")
 
 
 def test_an_endless_config_file_is_refused(cli):
