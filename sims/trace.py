@@ -15,8 +15,8 @@ from strategies import Criterion, InputError, Problem
 from strategies.criteria import Floats
 from strategies.problem import MAX_CODECS
 from strategies.quality import problem_arguments
-from stream.audio.codecs import PRESETS, Codec, parse_codec
 from stream.audio.plugins import known_criteria
+from stream.model.codecs import PRESETS, Codec, parse_codec
 from stream.table import Table, read_table
 
 _LAYOUTS = (("clip", "codec"), ("SAMPLE_INDEX", "FUNCTION_NAME"))

@@ -194,9 +194,8 @@ class Engine:
 
     async def carry_out(self, jobs: Sequence[Job]) -> None:
         """Queue these jobs, whether or not they have ended before, and end the intake."""
-        if self._mirrors and self._store.recall("budget") != (
-            size := self.profiles[DEFAULT].budget
-        ):
+        size = self.profiles[DEFAULT].budget
+        if self._mirrors and self._store.recall("budget") != size:
             await self._store.commit(self._store.remember, "budget", size)
         await self._queue.run_again(jobs)
         self._queue.close()

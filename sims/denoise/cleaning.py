@@ -7,9 +7,9 @@ import numpy as np
 
 from sims.denoise.denoisers import RATE, estimates, require
 from strategies import InputError
-from stream.audio.model import AudioError
 from stream.audio.pcm import PcmForm, Samples, convert, write_blocks
 from stream.audio.source import Source, open_source
+from stream.model.audio import AudioError
 from stream.report.drafts import written_whole
 
 _STRETCH = 10 * RATE

@@ -15,9 +15,9 @@ from strategies import InputError
 from strategies.criteria import Floats
 from strategies.order import file_key
 from stream.audio.decode import read_clip
-from stream.audio.model import AudioError
 from stream.audio.source import probe
 from stream.library.scan import audio_files
+from stream.model.audio import AudioError
 
 LOSSES = ("plain", "perceptual")
 

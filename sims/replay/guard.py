@@ -8,8 +8,8 @@ import numpy as np
 from sims.replay.sampling import file_and_number
 from sims.trace import Trace
 from strategies import CRITERIA, InputError
-from stream.audio.codecs import parse_codec
-from stream.audio.model import CLIP_SECONDS
+from stream.model.audio import CLIP_SECONDS
+from stream.model.codecs import parse_codec
 
 
 def guard_files(trace: Trace, floor: float, codec: str) -> dict[str, Any]:

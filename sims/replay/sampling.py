@@ -10,7 +10,7 @@ from sims.replay.truth import Indexes
 from strategies import Request, Strategy
 from strategies.criteria import Floats
 from strategies.order import file_key, priorities
-from stream.audio.model import CLIP_SECONDS
+from stream.model.audio import CLIP_SECONDS
 
 ENDLESS_REQUESTS = 300_000
 ENDLESS_MEASUREMENTS = 20_000_000

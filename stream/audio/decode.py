@@ -6,9 +6,9 @@ from pathlib import Path
 
 from stream.audio.layouts import speakers, usual_layout
 from stream.audio.levels import Level, find_level
-from stream.audio.model import CLIP_SECONDS, GRADING_RATE, NO_CAPS, AudioError, Caps
 from stream.audio.pcm import PcmForm, Samples, convert, join, span
 from stream.audio.source import Source, open_source
+from stream.model.audio import CLIP_SECONDS, GRADING_RATE, NO_CAPS, AudioError, Caps
 
 # Longer than the filters on the way, so that a clip equals the same span of the whole file.
 _MARGIN_SECONDS = 0.03

@@ -15,9 +15,7 @@ from typing import Any, BinaryIO
 import av
 from av.container import OutputContainer
 
-from stream.audio.codecs import Codec, coded_rate, most_kbps, nearest_codec
 from stream.audio.layouts import coded_layout, speakers
-from stream.audio.model import NO_CAPS, AudioError, Caps, Chapter
 from stream.audio.pcm import (
     PcmForm,
     Samples,
@@ -30,6 +28,8 @@ from stream.audio.pcm import (
     writing,
 )
 from stream.audio.source import Source, read_source
+from stream.model.audio import NO_CAPS, AudioError, Caps, Chapter
+from stream.model.codecs import Codec, coded_rate, most_kbps, nearest_codec
 
 _DECODERS = {"opus": "opus", "mp3": "mp3float", "aac": "aac"}
 _MUXERS = {"opus": "opus", "mp3": "mp3", "aac": "ipod"}

@@ -10,7 +10,9 @@ import numpy as np
 
 from stream.audio.decode import AudioFile, graded_form
 from stream.audio.measure import has_sound
-from stream.audio.model import (
+from stream.audio.pcm import Samples, side_by_side, to_16_bits
+from stream.audio.peaq import Grade, grade_blocks
+from stream.model.audio import (
     CLIP_SECONDS,
     GRADING_RATE,
     AudioError,
@@ -18,8 +20,6 @@ from stream.audio.model import (
     clip_count,
     clip_offset,
 )
-from stream.audio.pcm import Samples, side_by_side, to_16_bits
-from stream.audio.peaq import Grade, grade_blocks
 
 _Pair = tuple[Samples, Samples]
 

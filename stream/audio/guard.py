@@ -11,15 +11,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from stream.audio.codecs import Codec
 from stream.audio.decode import AudioFile
 from stream.audio.grading import Report, grade_stream, score
 from stream.audio.measure import Clip
-from stream.audio.model import NO_CAPS, USUAL_STYLE, Caps, Grades, Style, Written, clip_count
 from stream.audio.pcm import Samples
 from stream.audio.tags import Tags, read_tags
 from stream.audio.tonality import most_tonal
 from stream.audio.transcode import Draft, finish, refuse_overwriting, write_audio
+from stream.model.audio import NO_CAPS, USUAL_STYLE, Caps, Grades, Style, Written, clip_count
+from stream.model.codecs import Codec
 
 # Trying a clip alone pays only where the file has this many.
 _FEWEST_CLIPS = 3

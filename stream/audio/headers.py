@@ -8,8 +8,8 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from stream.audio.model import AudioError
 from stream.audio.window import read_at
+from stream.model.audio import AudioError
 
 # Programs that write WAV to a pipe cannot know its size, and put 0 or about 2 or 4 GiB.
 _UNKNOWN_WAV_SIZES = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF}

@@ -16,11 +16,11 @@ from typing import Any, BinaryIO
 from mutagen.mp4 import MP4FreeForm
 from mutagen.ogg import OggPage
 
-from stream.audio.model import AudioError
 from stream.audio.tags import id3, mp4, vorbis
 from stream.audio.tags.model import MARK
 from stream.audio.tags.native import MARK_KEYS, load_native, tag_errors
 from stream.audio.window import read_at
+from stream.model.audio import AudioError
 
 _BLANK = "0" * 32
 _CHUNK = 1 << 20

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from strategies import Criterion, InputError
-from stream.audio.codecs import Codec, coded_rate
 from stream.audio.decode import Excerpt, graded_form
 from stream.audio.encode import EncoderError, RoundTrip
-from stream.audio.model import CLIP_SECONDS, NO_CAPS, AudioError, Caps, CriterionError
 from stream.audio.pcm import PcmForm, Samples, join, to_16_bits
 from stream.audio.plugins import AudioCriterion, known_criteria
 from stream.audio.source import open_source
+from stream.model.audio import CLIP_SECONDS, NO_CAPS, AudioError, Caps, CriterionError
+from stream.model.codecs import Codec, coded_rate
 
 if TYPE_CHECKING:
     from stream.audio.peaq import Reference

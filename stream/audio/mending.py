@@ -12,14 +12,14 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from stream.audio import lame
-from stream.audio.codecs import Codec
 from stream.audio.decode import AudioFile
 from stream.audio.encode import plan_encoding
-from stream.audio.model import NO_CAPS, USUAL_STYLE, AudioError, Caps, Style
 from stream.audio.tags import read_tags
 from stream.audio.tags.native import MARK_KEYS, load_native, tag_errors
 from stream.audio.tags.table import FREE
 from stream.audio.transcode import tagged_blank
+from stream.model.audio import NO_CAPS, USUAL_STYLE, AudioError, Caps, Style
+from stream.model.codecs import Codec
 
 _HIGHEST_HEARD = 20_000
 _FAINT = 0.5e-9  # The power of a tone 90 dB under full scale.

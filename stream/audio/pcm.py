@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from strategies import InputError
 from stream.audio.layouts import moved_to_the_sides, usual_layout
-from stream.audio.model import GRADING_RATE, AudioError
 from stream.audio.window import Sink
+from stream.model.audio import GRADING_RATE, AudioError
 
 Samples = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from typing import Any
 import av
 import numpy as np
 
-from stream.audio.model import AudioError
+from stream.model.audio import AudioError
 
 MAX_PIXELS = 200_000_000
 

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO
 
-from stream.audio.model import USUAL_STYLE, AudioError, Style
 from stream.audio.source import open_source
 from stream.audio.tags import Tags, id3, mp4, vorbis
 from stream.audio.tags.art import style_pictures
 from stream.audio.tags.native import MARK_KEYS, load_native, tag_errors
 from stream.audio.transcode import refuse_overwriting
+from stream.model.audio import USUAL_STYLE, AudioError, Style
 
 _READERS = {"opus": vorbis.read, "aac": mp4.read, "mp3": id3.read}
 

@@ -19,9 +19,9 @@ from stream.audio import headers
 from stream.audio.cues import Cue, emphasised_whole, read_cues
 from stream.audio.emphasis import de_emphasise
 from stream.audio.layouts import named_layout
-from stream.audio.model import MAX_SECONDS, AudioError, SourceInfo
 from stream.audio.pcm import PcmForm, Samples, decoded_blocks, enqueue, span
 from stream.audio.window import Window
+from stream.model.audio import MAX_SECONDS, AudioError, SourceInfo
 
 # FFmpeg is handed an open file and no protocol, and may use no demuxer that follows references.
 _DEMUXERS = (

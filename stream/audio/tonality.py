@@ -6,8 +6,8 @@ Those are the ones with the purest tones: little noise is there to hide the enco
 import numpy as np
 
 from stream.audio.decode import AudioFile
-from stream.audio.model import CLIP_SECONDS, clip_count, clip_offset
 from stream.audio.source import open_source
+from stream.model.audio import CLIP_SECONDS, clip_count, clip_offset
 
 _FRAME_SECONDS = 0.046
 # Bands of 700 Hz, up to 8 kHz.

@@ -13,14 +13,14 @@ from typing import BinaryIO
 import numpy as np
 
 from stream.audio import lame
-from stream.audio.codecs import Codec, parse_codec
 from stream.audio.decode import AudioFile, graded_form
 from stream.audio.encode import Payload, encode, muxer, plan_encoding
-from stream.audio.model import NO_CAPS, USUAL_STYLE, AudioError, Caps, Style, Written
 from stream.audio.pcm import PcmForm, Samples, convert, side_by_side
 from stream.audio.source import Source, open_source, read_source
 from stream.audio.tags import Tags, read_tags, write_tags
 from stream.audio.tags.gain import fit_to_output
+from stream.model.audio import NO_CAPS, USUAL_STYLE, AudioError, Caps, Style, Written
+from stream.model.codecs import Codec, parse_codec
 
 _AAC_FRAME = 1024
 # About what these take: a mark; and in MP4 the gapless tag, a chapter track, and each chapter.

@@ -3,9 +3,9 @@
 from functools import cache
 from importlib.metadata import version
 
-from stream.audio.codecs import Codec
-from stream.audio.model import Caps
 from stream.audio.plugins import AudioCriterion, known_criteria
+from stream.model.audio import Caps
+from stream.model.codecs import Codec
 
 # Raise these when a change in our own code moves a measured value.
 _PIPELINE = 2

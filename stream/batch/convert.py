@@ -160,13 +160,8 @@ class _Run:
     def _ended(self, job: Job) -> None:
         result = job.result
         if job.state == "done":
-            self._note(
-                result["action"],
-                job.name,
-                result["output"],
-                result["source_bytes"],
-                result["bytes"],
-            )
+            sizes = result["source_bytes"], result["bytes"]
+            self._note(result["action"], job.name, result["output"], *sizes)
         elif job.name in self._scan.files:  # or it was left by an earlier run, and its file is gone
             self._done.failed[job.path] = result["error"]
             self._plan.kept.discard(job.name)

@@ -4,9 +4,9 @@ import io
 from pathlib import Path
 from statistics import fmean
 
-from stream.audio.model import NO_CAPS, AudioError, Caps
 from stream.batch.pick import Picked
 from stream.model.advice import advise, promise
+from stream.model.audio import NO_CAPS, AudioError, Caps
 from stream.model.status import Measurement, ProfileStatus
 from stream.report import Axis, Cloud, Figure, Page, Whisker, forest, players, scatter
 from stream.wording import count, format_bytes

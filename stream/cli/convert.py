@@ -136,7 +136,7 @@ def _print(done: "Converted", dry_run: bool) -> None:
 
 
 def _print_sizes(done: "Converted", dry_run: bool) -> None:
-    from stream.audio.model import sounds
+    from stream.model.audio import sounds
 
     source_bytes, output_bytes = _encoded_bytes(done)
     if source_bytes:

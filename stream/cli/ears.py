@@ -36,10 +36,10 @@ def ears(
 
     Example: codecrace ears ~/Music --state ~/ears
     """
-    from stream.audio.codecs import parse_codecs
     from stream.listening.booth import Booth
     from stream.listening.hardest import hardest_clips
     from stream.listening.sitting import open_sitting
+    from stream.model.codecs import parse_codecs
 
     def ready(address: str) -> None:
         leaving = "Your answers are saved." if state else "Without --state, stopping loses them."

@@ -71,8 +71,8 @@ def listen(
     Example: codecrace listen ~/Music --serve --codecs opus:48k,opus:64k,opus:96k
     """
     from strategies import InputError
-    from stream.audio.codecs import parse_codecs
     from stream.listening.preparation import Preparation
+    from stream.model.codecs import parse_codecs
 
     network = {"broker": broker, "mqtt_port": mqtt_port, "username": username, "ca_file": ca_file}
     if not serve and (out is None or {http_host, http_port, daemon_profile} != {None}):

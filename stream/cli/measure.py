@@ -19,7 +19,7 @@ def measure(
     Example: codecrace measure song.flac song.opus
     """
     from strategies import InputError
-    from stream.audio.model import CriterionError, sounds
+    from stream.model.audio import CriterionError, sounds
 
     try:
         from stream.audio.grading import grade_files

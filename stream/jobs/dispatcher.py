@@ -54,9 +54,8 @@ class Dispatcher:
         async with asyncio.TaskGroup() as group:
             self._group = group
             group.create_task(self._inspect())
-            for check in (
-                () if context.batch else (context.libraries.gone, *(f.away for f in folders))
-            ):
+            checks = context.libraries.gone, *(folder.away for folder in folders)
+            for check in () if context.batch else checks:
                 group.create_task(self._look_out(check))
             while True:
                 await self._context.pulse.until(self._next)

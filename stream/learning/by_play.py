@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from strategies import Bandit
 from strategies.order import file_key
-from stream.audio.model import clip_count, clip_offset
 from stream.learning.learner import Learner
+from stream.model.audio import clip_count, clip_offset
 from stream.model.jobs import File
 from stream.model.profile import Choice, Profile
 from stream.model.status import ClipRef, Fault, Measurement

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from strategies import InputError
 from strategies.criteria import Floats
-from stream.audio.codecs import Codec
+from stream.model.codecs import Codec
 from stream.model.jobs import JobError, Stamp
 from stream.model.profile import Profile
 from stream.model.status import ClipRef, Fault, Readings

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from strategies.order import file_key
-from stream.audio.model import clip_count
 from stream.learning.snapshot import MEMBER, Snapshot
 from stream.library.roots import is_gone
 from stream.library.scan import MAX_DEPTH
+from stream.model.audio import clip_count
 from stream.model.jobs import File, Job, JobError, Stamp
 from stream.model.profile import Profile
 from stream.model.status import Extent

@@ -3,10 +3,10 @@
 from strategies import Bandit, InputError, Problem, Strategy, check_bound, load_strategy
 from strategies.quality import parse_quality, problem_arguments
 from strategies.ratings import RatingStrategy
-from stream.audio.codecs import check_codec, parse_codecs
-from stream.audio.model import Caps
 from stream.audio.plugins import check_criteria, known_criteria
 from stream.audio.versions import measurement_version
+from stream.model.audio import Caps
+from stream.model.codecs import check_codec, parse_codecs
 from stream.model.profile import DEFAULT, Key, Profile
 from stream.model.scale import Scale
 from stream.settings import ProfileSettings

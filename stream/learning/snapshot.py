@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies.order import SampleOrder
-from stream.audio.model import clip_offset
+from stream.model.audio import clip_offset
 from stream.model.status import ClipRef
 from stream.store.files import FileTable
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from strategies import InputError
-from stream.audio.model import UNSUPPORTED_SUFFIXES
 from stream.library.roots import Libraries, is_clutter, real_path
+from stream.model.audio import UNSUPPORTED_SUFFIXES
 from stream.model.jobs import Stamp
 from stream.model.kinds import kind_of, suffix_of
 from stream.model.mirror import Scan

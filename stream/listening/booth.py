@@ -10,11 +10,11 @@ from aiohttp import web
 from pebble import ProcessExpired, ProcessPool
 
 from strategies import InputError
-from stream.audio.codecs import parse_codec
-from stream.audio.model import AudioError
 from stream.listening import site
 from stream.listening.sitting import Sitting
 from stream.listening.stimuli import Item, pair
+from stream.model.audio import AudioError
+from stream.model.codecs import parse_codec
 from stream.web.server import serve_http
 from stream.workers.processes import start_processes, stop_processes
 

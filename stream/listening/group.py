@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from strategies import InputError
-from stream.audio.codecs import Codec
 from stream.listening import saving
 from stream.listening.preparation import ORIGINAL, Preparation
 from stream.listening.stimuli import ANCHORS
 from stream.listening.webmushra import REFERENCE, stimulus_file
+from stream.model.codecs import Codec
 from stream.table import read_table, text_cell
 
 PLAN_FILE = "test.json"

@@ -8,11 +8,11 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from strategies import InputError
-from stream.audio.codecs import Codec
 from stream.audio.measure import Clip, measure_clip
-from stream.audio.model import NO_CAPS, AudioError, clip_count, clip_offset
 from stream.library.scan import audio_files
 from stream.listening.stimuli import Item, header, is_faint
+from stream.model.audio import NO_CAPS, AudioError, clip_count, clip_offset
+from stream.model.codecs import Codec
 from stream.workers.processes import map_in_processes
 
 PROBED = 48

@@ -14,18 +14,18 @@ from typing import TypeVar, cast
 
 from strategies import InputError
 from strategies.order import SampleOrder, file_key
-from stream.audio.codecs import Codec
-from stream.audio.model import (
+from stream.audio.pcm import write_pcm
+from stream.library.scan import audio_files
+from stream.listening.stimuli import ANCHORS, Item, header, is_faint, low_passed, versions
+from stream.listening.webmushra import MAX_CONDITIONS, REFERENCE, configuration, stimulus_file
+from stream.model.audio import (
     CLIP_SECONDS,
     GRADING_RATE,
     AudioError,
     clip_count,
     clip_offset,
 )
-from stream.audio.pcm import write_pcm
-from stream.library.scan import audio_files
-from stream.listening.stimuli import ANCHORS, Item, header, is_faint, low_passed, versions
-from stream.listening.webmushra import MAX_CONDITIONS, REFERENCE, configuration, stimulus_file
+from stream.model.codecs import Codec
 from stream.table import text_cell
 from stream.workers.processes import map_in_processes
 

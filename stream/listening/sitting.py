@@ -10,9 +10,9 @@ from typing import Any
 
 from strategies import InputError
 from strategies.ears import THRESHOLD, Ears
-from stream.audio.codecs import Codec, parse_codecs
 from stream.listening import saving
 from stream.listening.stimuli import Item
+from stream.model.codecs import Codec, parse_codecs
 
 STATE_FILE = "ears.json"
 

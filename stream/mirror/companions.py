@@ -41,7 +41,7 @@ class Companion:
         """Its content at `target`, naming the outputs by relative paths, and notes."""
         parts, position, unknown = [], 0, []
         for entry, track in self.entries:
-            if (output := track and target_of(track)) is None or not output:
+            if not (output := track and target_of(track)):
                 unknown.append(entry["path"])
                 continue
             path = posixpath.relpath(f"/{output}", f"/{posixpath.dirname(target)}")

@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import fmean
 
 from strategies import InputError
-from stream.audio.codecs import parse_codec
 from stream.library.scan import walk
 from stream.mirror.forecast import Forecaster
 from stream.mirror.survey import Mirror
 from stream.model.budget import AIM, USUAL_RATIO, Budget, Need, parse_size
+from stream.model.codecs import parse_codec
 from stream.model.jobs import File
 from stream.model.mirror import Forecast, MirrorPlan, Outlook, Scan
 from stream.model.profile import Profile
@@ -35,10 +35,8 @@ def within_budget(
     """The profile under the budget that `fit` names, or else under the stored one."""
     if (size := store.recall("budget") if fit is None else parse_size(fit)) is None:
         return profile
-    settings, lifting = (
-        profile.settings,
-        "" if fit else ", or lift the budget with `convert --fit none`",
-    )
+    settings = profile.settings
+    lifting = "" if fit else ", or lift the budget with `convert --fit none`"
     others = {
         "serve": not batch,
         "--guard": settings.guard is not None,
@@ -161,19 +159,13 @@ async def _probe(
     forecaster: Forecaster, budget: Budget, files: Sequence[File], needs: dict[str, Need]
 ) -> None:
     """Grade a clip or a few of each file."""
-    clips = [
-        (file, (number + 0.5) / count)
-        for file in files
-        if (
-            count := min(math.ceil(file.seconds / _SECONDS_PER_PROBE), _MOST_PROBES)
-            * (file.seconds >= 1)
-        )
-        for number in range(count)
-    ]
+    clips: list[tuple[File, float]] = []
+    for file in (file for file in files if file.seconds >= 1):
+        count = min(math.ceil(file.seconds / _SECONDS_PER_PROBE), _MOST_PROBES)
+        clips += [(file, (number + 0.5) / count) for number in range(count)]
     found: dict[str, list[dict[str, float]]] = {}
-    for (file, _), values in zip(
-        clips, await forecaster.probe(clips, budget.probed, "quality"), strict=True
-    ):
+    graded = await forecaster.probe(clips, budget.probed, "quality")
+    for (file, _), values in zip(clips, graded, strict=True):
         if values:
             found.setdefault(file.name, []).append(values)
     for name, probes in found.items():

@@ -104,10 +104,8 @@ class OutputFolder:
 
         They are made from its name, unless it is `called` after another file.
         """
-        plain, own = (
-            profile.settings.names != "portable",
-            self._store.outputs.get(profile.name, name),
-        )
+        plain = profile.settings.names != "portable"
+        own = self._store.outputs.get(profile.name, name)
         candidates = partial(names.candidates, called or name, extension, profile.name, plain)
         if own and plain and own.target in candidates():
             return [own.target]
@@ -121,11 +119,8 @@ class OutputFolder:
             others = [d.name for d in rivals if (d.profile, d.name) != (profile.name, name)]
             if not await asyncio.to_thread(any, map(self._exists, others)):
                 free.append(target)
-                if (
-                    own
-                    or rivals
-                    or not await asyncio.to_thread(os.path.lexists, self.root / target)
-                ):
+                path = self.root / target
+                if own or rivals or not await asyncio.to_thread(os.path.lexists, path):
                     break
         if not free:
             raise JobError("output", f"{self.root / next(candidates())} belongs to another source")

@@ -8,10 +8,10 @@ from statistics import fmean
 
 import numpy as np
 
-from stream.audio.codecs import Codec, parse_codec
-from stream.audio.model import CLIP_SECONDS, clip_count, clip_offset
-from stream.mirror.decision import Decider
 from stream.mirror.survey import Mirror
+from stream.mirror.triage import Triage
+from stream.model.audio import CLIP_SECONDS, clip_count, clip_offset
+from stream.model.codecs import Codec, parse_codec
 from stream.model.jobs import File, JobError
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import Forecast, Outlook
@@ -29,7 +29,7 @@ class Forecaster:
 
     def __init__(self, context: Context, mirror: Mirror) -> None:
         self._context = context
-        self._decider = Decider(context, mirror)
+        self._triage = Triage(context, mirror)
         self._profile, self._folder = mirror.profile, mirror.folder
         self._run = partial(context.workers.run, Priority.INSPECT)
 
@@ -49,17 +49,8 @@ class Forecaster:
         found: list[Forecast | JobError] = []
         for start in range(0, len(files), _PAGE):
             page = files[start : start + _PAGE]
-            found += await asyncio.gather(
-                *(
-                    self._one(
-                        f,
-                        codec,
-                        f.seconds in shared or not fresh,
-                        anew,
-                    )
-                    for f in page
-                )
-            )
+            calls = (self._one(f, codec, f.seconds in shared or not fresh, anew) for f in page)
+            found += await asyncio.gather(*calls)
         outlook, seen = Outlook([], {}), set[str | None]()
         for file, each in zip(files, found, strict=True):
             if isinstance(each, JobError):
@@ -75,34 +66,30 @@ class Forecaster:
     ) -> Forecast | JobError:
         """Audio that is alone of its length has no twin, so there is no need to `identify` it."""
         profile, folder, size = self._profile, self._folder, file.stamp.size
-        codec, path = (
-            chosen if profile.transcodes(file) else None,
-            self._context.libraries.path(file.name),
-        )
+        codec = chosen if profile.transcodes(file) else None
+        path = self._context.libraries.path(file.name)
         try:
             known = identify and kind_of(file.name) not in COMPANIONS
-            identity = await self._decider.identity(file, self._run) if known else None
-            decision = await self._decider.decide(file, identity, codec, self._run, anew)
-            action, base, target = decision.action, decision.base, decision.wanted.target
+            identity = await self._triage.identity(file, self._run) if known else None
+            remedy = await self._triage.decide(file, identity, codec, self._run, anew)
+            action, base, target = remedy.action, remedy.base, remedy.wanted.target
             if action in ("kept", "adopted"):
                 return Forecast(file.name, action, target, identity, size, 0)
             fixed, weight, digest = await self._run(
                 tasks.estimate, path, file, codec, profile.caps, profile.style
             )
-            if not (codec or decision.own) and (found := await folder.occupant(target, file.name)):
+            if not (codec or remedy.own) and (found := await folder.occupant(target, file.name)):
                 if found == (digest or identity) or kind_of(file.name) in COMPANIONS:
                     return Forecast(file.name, "adopted", target, identity, size, 0)
                 if not (profile.settings.overwrite or await folder.intact(target)):
                     raise folder.refusal(target)
             if base and codec:
                 made = parse_codec(base.result["codec"])
-                fixed, weight = (
-                    fixed + await self._run(tasks.audio_bytes, folder.root / base.target, made),
-                    0,
-                )
+                fixed += await self._run(tasks.audio_bytes, folder.root / base.target, made)
+                weight = 0
         except Exception as error:
             return JobError.of(error)
-        leaving = (decision.own, base if action == "moved" else None)
+        leaving = (remedy.own, base if action == "moved" else None)
         replaces = tuple(dict.fromkeys([target, *(each.target for each in leaving if each)]))
         return Forecast(file.name, action, target, identity, size, fixed, weight, replaces)
 
@@ -110,17 +97,8 @@ class Forecaster:
         self, clips: Sequence[tuple[File, float]], codec: Codec, *criteria: str
     ) -> list[dict[str, float] | None]:
         """The values of the clip at each share of a file's length. None if it gives no sound."""
-        calls = [
-            (
-                self._context.libraries.path(file.name),
-                file.stamp,
-                _offset(file, share),
-                [codec],
-                criteria,
-                self._profile.caps,
-            )
-            for file, share in clips
-        ]
+        path, how = self._context.libraries.path, ([codec], criteria, self._profile.caps)
+        calls = [(path(file.name), file.stamp, _offset(file, share), *how) for file, share in clips]
         found = await self._context.workers.each(tasks.measure, calls)
         return [None if isinstance(each, JobError | None) else each[codec.name] for each in found]
 
@@ -130,11 +108,8 @@ class Forecaster:
         if not (files := [file for file in files if clip_count(file.seconds)]):
             return 125 * codec.nominal_kbps + codec.overhead_bytes_per_second
         ends = np.cumsum([file.seconds for file in files])
-        count = (
-            _GUARDED_FILES
-            if guard is not None
-            else min(_CLIPS, len(files) + int(ends[-1] / CLIP_SECONDS))
-        )
+        clips = len(files) + int(ends[-1] / CLIP_SECONDS)
+        count = min(_CLIPS, clips) if guard is None else _GUARDED_FILES
         times = (np.arange(count) + 0.5) * ends[-1] / count
         drawn = [
             (files[k], 1 - (ends[k] - t) / files[k].seconds)

@@ -192,12 +192,10 @@ class Mirror:
         """Delete these outputs. Each one's target is returned, with why it stayed if it did."""
         outcomes: dict[str, str | None] = {}
         if orphans and not dry_run:
-            names = (
-                record.name
-                for page in self._store.outputs.brief(self.profile.name)
-                for record, _ in page
+            pages = self._store.outputs.brief(self.profile.name)
+            counts = Counter(
+                self._libraries.of(record.name) for page in pages for record, _ in page
             )
-            counts = Counter(map(self._libraries.of, names))
             peaks = [*self._peaks(), *((time.time(), *pair) for pair in counts.items())]
             await self._store.commit(self._store.remember, f"peaks/{self.profile.name}", peaks)
         for orphan in orphans:
@@ -227,9 +225,8 @@ class Mirror:
         for page in self._store.outputs.brief(profile.name):
             there = await asyncio.to_thread(self.folder.sizes, [r.target for r, _ in page])
             for record, file in page:
-                current = record.target in there and record.style == profile.style_for(
-                    record.target
-                )
+                current = record.target in there
+                current &= record.style == profile.style_for(record.target)
                 current &= not profile.outdated(record, choice, profile.transcodes(file))
                 if file.present and self._libraries.path(record.name) and not current:
                     jobs.append(self._job(record.name, record.job))

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from stream.audio.codecs import Codec, parse_codec
 from stream.mirror.companions import read_companion
-from stream.mirror.decision import Decider, Decision
 from stream.mirror.survey import Mirror
+from stream.mirror.triage import Remedy, Triage
 from stream.model.budget import Budget
+from stream.model.codecs import Codec, parse_codec
 from stream.model.jobs import File, Job, JobError
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import EDITION, Action, Output
@@ -27,7 +27,7 @@ class Writer:
     def __init__(self, context: Context, mirror: Mirror) -> None:
         self._context = context
         self._store = context.store
-        self._decider = Decider(context, mirror)
+        self._triage = Triage(context, mirror)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.profile, self.folder = mirror.profile, mirror.folder
         self.budget: Budget | None = None
@@ -49,23 +49,23 @@ class Writer:
         if outage := await asyncio.to_thread(self.folder.away):
             raise JobError("io", outage.message)
         anew = budget is not None and file.name in budget.again
-        own = await self._decider.current(file, None if budget else self.profile.recipe(codec))
+        own = await self._triage.current(file, None if budget else self.profile.recipe(codec))
         if own and not anew and (own.edition == EDITION or not codec):
             return await self._record(job, file, choice, own, "kept")
         if kind_of(file.name) in COMPANIONS:
             lease.release()
             return await self._write_companion(job, file)
-        identity = await self._decider.identity(file, lease.run)
+        identity = await self._triage.identity(file, lease.run)
         async with self._turns.setdefault(identity, asyncio.Lock()):
-            decision = await self._decider.decide(file, identity, codec, lease.run, anew)
-            if decision.action in ("kept", "adopted"):
-                deed = self._deed(decision.wanted, decision.digest) if decision.digest else None
-                return await self._record(job, file, choice, decision.wanted, decision.action, deed)
+            remedy = await self._triage.decide(file, identity, codec, lease.run, anew)
+            if remedy.action in ("kept", "adopted"):
+                deed = self._deed(remedy.wanted, remedy.digest) if remedy.digest else None
+                return await self._record(job, file, choice, remedy.wanted, remedy.action, deed)
             part = self._new_part()
             try:
-                output, digest, made = await self._make(file, codec, decision, part, lease)
+                output, digest, made = await self._make(file, codec, remedy, part, lease)
                 lease.release()
-                return await self._publish(job, file, choice, output, decision, digest, made)
+                return await self._publish(job, file, choice, output, remedy, digest, made)
             finally:
                 await asyncio.shield(asyncio.to_thread(self.folder.sweep, part))
 
@@ -75,19 +75,19 @@ class Writer:
         return self.budget.scratch / part.name if self.budget else part
 
     async def _make(
-        self, file: File, codec: Codec | None, decision: Decision, part: Path, lease: Lease
+        self, file: File, codec: Codec | None, remedy: Remedy, part: Path, lease: Lease
     ) -> tuple[Output, str, Path]:
         """The output, its digest, and where it lies for now."""
-        profile, base, budget = self.profile, decision.base, self.budget
-        wanted = decision.wanted._replace(style=profile.style_for(decision.wanted.target))
+        profile, base, budget = self.profile, remedy.base, self.budget
+        wanted = remedy.wanted._replace(style=profile.style_for(remedy.wanted.target))
         earlier = None
-        if base and decision.digest:
+        if base and remedy.digest:
             existing, styled = self.folder.root / base.target, profile.style_for(base.target)
             wanted = base._replace(name=file.name, stamp=file.stamp, style=styled)
-            if decision.action == "moved" and (base.stamp, base.style) == (file.stamp, styled):
-                return wanted, decision.digest, existing
+            if remedy.action == "moved" and (base.stamp, base.style) == (file.stamp, styled):
+                return wanted, remedy.digest, existing
             if codec:
-                earlier, codec = (existing, decision.digest), parse_codec(base.result["codec"])
+                earlier, codec = (existing, remedy.digest), parse_codec(base.result["codec"])
         guard, ladder = profile.settings.guard, profile.ladder(codec) if codec else ()
         while True:
             if budget and codec and not earlier:
@@ -122,28 +122,15 @@ class Writer:
         content, notes = await asyncio.to_thread(companion.rewritten, target, targets.get)
         own = outputs.get(profile.name, file.name)
         if own and own.stamp != file.stamp:
-            await self._decider.check_library(own.target)
-        result = {
-            "codec": "copy",
-            "bytes": len(content),
-            "source_bytes": file.stamp.size,
-            "notes": notes,
-        }
-        output = Output(
-            file.name,
-            target,
-            file.stamp,
-            None,
-            "copy",
-            result=result,
-            style=profile.style_for(target),
-        )
+            await self._triage.check_library(own.target)
+        result = {"codec": "copy", "bytes": len(content), "notes": notes}
+        output = Output(file.name, target, file.stamp, None, "copy", result=result)
         await self._store.commit(outputs.mention, profile.name, file.name, companion.mentions)
         part = self._new_part()
         try:
             digest = await asyncio.to_thread(tasks.write, part, content)
             return await self._publish(
-                job, file, None, output, Decision("copied", output, own), digest, part, called
+                job, file, None, output, Remedy("copied", output, own), digest, part, called
             )
         finally:
             await asyncio.shield(asyncio.to_thread(self.folder.sweep, part))
@@ -154,25 +141,25 @@ class Writer:
         file: File,
         choice: Choice | None,
         output: Output,
-        decision: Decision,
+        remedy: Remedy,
         digest: str,
         made: Path,
         called: str | None = None,
     ) -> dict[str, Any]:
-        profile, folder, action, own = self.profile, self.folder, decision.action, decision.own
-        codec, moved = output.result["codec"], decision.base if action == "moved" else None
+        profile, folder, action, own = self.profile, self.folder, remedy.action, remedy.own
+        codec, moved = output.result["codec"], remedy.base if action == "moved" else None
         extension = (
             profile.copy_extension(file.name) if codec == "copy" else parse_codec(codec).extension
         )
         async with folder.lock:
             places = await folder.places(profile, file.name, extension, called)
-            target = decision.wanted.target if decision.wanted.target in places else places[0]
+            target = remedy.wanted.target if remedy.wanted.target in places else places[0]
             output = output._replace(target=target, style=profile.style_for(target))
             found, deed = await folder.occupant(target, file.name), self._deed(output, digest)
-            ours = {None, digest, decision.replaceable, *(d.digest for d in folder.deeds(target))}
+            ours = {None, digest, remedy.replaceable, *(d.digest for d in folder.deeds(target))}
             if found not in ours and not profile.settings.overwrite:
                 raise folder.refusal(target)
-            if moved and await folder.intact(moved.target) != decision.digest:
+            if moved and await folder.intact(moved.target) != remedy.digest:
                 raise JobError(
                     "io", f"{folder.root / moved.target} changed while it was being read"
                 )
@@ -215,17 +202,12 @@ class Writer:
         deed: Deed | None = None,
     ) -> dict[str, Any]:
         """The guard may have moved off the certified setting, and older audio may predate it."""
-        certified = (
-            choice is not None
-            and choice.certified
-            and output.recipe == self.profile.recipe(choice.codec)
-        )
+        proven = choice.codec if choice and choice.certified else None
+        certified = proven is not None and output.recipe == self.profile.recipe(proven)
         result = {
             **output.result,
             "source_bytes": file.stamp.size,
-            "certified": certified
-            and choice is not None
-            and choice.codec.name == output.result["codec"],
+            "certified": certified and proven == parse_codec(output.result["codec"]),
             "output": str(self.folder.root / output.target),
             "action": action,
         }

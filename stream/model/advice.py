@@ -1,7 +1,7 @@
 """A verdict as an operator would say it: which setting, how it sounds, and how sure that is."""
 
-from stream.audio.codecs import parse_codec
-from stream.audio.model import sounds
+from stream.model.audio import sounds
+from stream.model.codecs import parse_codec
 from stream.wording import Json, count
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from strategies import InputError
 from strategies.criteria import Floats
-from stream.audio.codecs import Codec, Mode, least_kbps
+from stream.model.codecs import Codec, Mode, least_kbps
 from stream.model.jobs import JobError
 
 AIM = 0.995
@@ -175,12 +175,11 @@ class Budget:
         expected = 125 * self._kbps[k] * self._weight[k] * self._ratio[k]
         audio, others = max(size - self._fixed[k] + self._cluster / 2, 1), self._open.copy()
         others[k] = False
-        rest = self._sizes(self._rates(least_kbps(self._top.family)))[others].sum() + self.whole(
-            size
-        )
+        least = least_kbps(self._top.family)
+        rest = self._sizes(self._rates(least))[others].sum() + self.whole(size)
         short = rest < self._room(_FULL) and not self._weight[others].any()
         short = short and self._kbps[k] < self.high and name not in self._missed
-        if (rest <= self._room(1) and not short) or self._kbps[k] <= least_kbps(self._top.family):
+        if (rest <= self._room(1) and not short) or self._kbps[k] <= least:
             self._real, self._expected = self._real + audio, self._expected + expected
             self._fixed[k], self._ratio[k] = self.whole(size), 0.0
             return True

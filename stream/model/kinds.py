@@ -3,7 +3,7 @@
 import os
 from typing import Literal
 
-from stream.audio.model import AUDIO_SUFFIXES
+from stream.model.audio import AUDIO_SUFFIXES
 
 Kind = Literal["audio", "picture", "playlist", "cue sheet", "lyrics"]
 

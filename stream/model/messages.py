@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from strategies import InputError
-from stream.audio.codecs import parse_codec
+from stream.model.codecs import parse_codec
 from stream.model.jobs import JobRequest
 from stream.model.profile import Profile
 from stream.settings import PROFILE_NAME

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from strategies import Problem, create_strategy, load_strategy
-from stream.audio.codecs import Codec
-from stream.audio.model import Caps, Style
+from stream.model.audio import Caps, Style
+from stream.model.codecs import Codec
 from stream.model.jobs import File
 from stream.model.kinds import COMPANIONS, kind_of, suffix_of
 from stream.model.mirror import EDITION, Holding, Output

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from strategies import Verdict
-from stream.audio.codecs import Codec
+from stream.model.codecs import Codec
 from stream.model.mirror import Holding
 from stream.model.profile import DEFAULT, Choice, Profile
 

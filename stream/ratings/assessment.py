@@ -11,7 +11,7 @@ from strategies import CRITERIA, InputError, Problem, Verdict
 from strategies.criteria import Floats
 from strategies.ratings import METHODS, decide, forecast
 from strategies.ratings.methods import THESE_ITEMS, THESE_LISTENERS
-from stream.audio.codecs import parse_codec
+from stream.model.codecs import parse_codec
 from stream.ratings.reading import ListeningTest
 
 _SCORE = "-rating"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from stream.audio.model import clip_count
+from stream.model.audio import clip_count
 from stream.model.jobs import File, Stamp
 from stream.model.status import Extent
 from stream.store.database import Queries

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from strategies import InputError
-from stream.audio.codecs import Codec
-from stream.audio.model import USUAL_STYLE, Caps, Style, Written
 from stream.library.roots import Libraries
+from stream.model.audio import USUAL_STYLE, Caps, Style, Written
+from stream.model.codecs import Codec
 from stream.model.jobs import File, JobError, Stamp
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import Output

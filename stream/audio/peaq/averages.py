@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.audio.model import AudioError
 from stream.audio.peaq import compare as found
+from stream.model.audio import AudioError
 
 _SETTLING_FRAMES = 24
 _WINDOW_FRAMES = 4

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numba
 
-from stream.audio.model import CriterionError
 from stream.audio.peaq.lanes import ARGUMENT_TYPES
+from stream.model.audio import CriterionError
 
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise CriterionError("PEAQ runs only as compiled code; unset NUMBA_DISABLE_JIT")

@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.audio.model import AudioError
 from stream.audio.peaq.averages import Averages, Boundaries, has_sound
 from stream.audio.peaq.bands import FRAME, HOP
 from stream.audio.peaq.compare import FINDINGS, Comparer
 from stream.audio.peaq.ear import ACTIVE, Ear, Heard
 from stream.audio.peaq.lanes import LANES, Tile, zero_tiles
 from stream.audio.peaq.network import Grade, grade_movs, worst_grade
+from stream.model.audio import AudioError
 
 _Samples = NDArray[np.float32]
 

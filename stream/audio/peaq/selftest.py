@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream.audio.model import CriterionError
 from stream.audio.peaq.grading import Reference
+from stream.model.audio import CriterionError
 
 _KNOWN_ODG = -0.638
 _TOLERANCE = 0.01

@@ -4,9 +4,9 @@ from copy import copy
 
 from mutagen.flac import Picture
 
-from stream.audio.model import MAX_ART_BYTES, AudioError, Style
 from stream.audio.pictures import fit_picture
 from stream.audio.tags.model import Tags
+from stream.model.audio import MAX_ART_BYTES, AudioError, Style
 
 
 def style_pictures(tags: Tags, style: Style) -> None:

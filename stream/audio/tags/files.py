@@ -17,7 +17,6 @@ from mutagen.mp4 import MP4
 from mutagen.wave import WAVE
 
 from stream.audio.cues import EMPHASIS_TAGS, without_emphasis
-from stream.audio.model import USUAL_STYLE, AudioError, Chapter, Style
 from stream.audio.pictures import image_mime
 from stream.audio.source import Source, is_picture, open_source
 from stream.audio.tags import ape, asf, id3, mp4, vorbis
@@ -25,6 +24,7 @@ from stream.audio.tags.art import style_pictures
 from stream.audio.tags.model import MARK, Tags
 from stream.audio.tags.native import load_ogg, tag_errors
 from stream.audio.tags.table import TWINS
+from stream.model.audio import USUAL_STYLE, AudioError, Chapter, Style
 
 _Reader = tuple[Callable[[BinaryIO], Any], Callable[[Any, Tags], None]]
 

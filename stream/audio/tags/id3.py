@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 
 from mutagen import id3 as _id3
 
-from stream.audio.model import Chapter, Style
 from stream.audio.tags.gain import to_replay_gain
 from stream.audio.tags.model import Tags, take_count
 from stream.audio.tags.table import TOTALS, names_by_place, places_of
+from stream.model.audio import Chapter, Style
 
 # mutagen makes its frame classes in a way that a type checker cannot follow.
 id3: Any = _id3

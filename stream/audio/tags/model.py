@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from mutagen.flac import Picture
 
-from stream.audio.model import Chapter
 from stream.audio.tags.dates import iso_date
 from stream.audio.tags.table import SYNONYMS, TOTALS
+from stream.model.audio import Chapter
 
 FRONT_COVER = 3
 MARK = "CODECRACE"

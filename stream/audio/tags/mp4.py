@@ -5,12 +5,12 @@ from typing import Any, BinaryIO
 
 from mutagen.mp4 import MP4, AtomDataType, MP4Cover, MP4FreeForm
 
-from stream.audio.model import Style
 from stream.audio.pictures import image_mime
 from stream.audio.tags.art import as_jpeg
 from stream.audio.tags.gain import to_replay_gain
 from stream.audio.tags.model import FRONT_COVER, Tags, is_one_number, take_count
 from stream.audio.tags.table import FREE, TOTALS, names_by_place, places_of
+from stream.model.audio import Style
 
 _NAMES = names_by_place("mp4")
 _PAIRS = ("trkn", "disk")

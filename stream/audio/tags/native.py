@@ -13,10 +13,10 @@ from mutagen.oggopus import OggOpus
 from mutagen.oggspeex import OggSpeex
 from mutagen.oggvorbis import OggVorbis
 
-from stream.audio.model import AudioError
 from stream.audio.tags.model import MARK
 from stream.audio.tags.table import FREE
 from stream.audio.window import read_at
+from stream.model.audio import AudioError
 
 MARK_KEYS = {"opus": MARK, "aac": FREE + MARK, "mp3": f"TXXX:{MARK}"}
 

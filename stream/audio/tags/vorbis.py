@@ -9,10 +9,10 @@ from mutagen.flac import Picture
 from mutagen.ogg import OggPage
 from mutagen.oggopus import OggOpus
 
-from stream.audio.model import Chapter, Style
 from stream.audio.pictures import image_mime
 from stream.audio.tags.gain import to_r128
 from stream.audio.tags.model import Tags
+from stream.model.audio import Chapter, Style
 
 _PICTURE = "METADATA_BLOCK_PICTURE"
 _PAGE_BYTES = 254 * 255

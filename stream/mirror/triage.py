@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from stream.audio.codecs import Codec, parse_codec
 from stream.mirror.plan import choose
 from stream.mirror.survey import Mirror
+from stream.model.codecs import Codec, parse_codec
 from stream.model.jobs import File, JobError
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import EDITION, Action, Output
@@ -19,7 +19,7 @@ Run = Callable[..., Awaitable[Any]]
 
 
 @dataclass
-class Decision:
+class Remedy:
     """`own` is the source's present output, and `base` the output whose audio is used again."""
 
     action: Action
@@ -32,7 +32,7 @@ class Decision:
     """The digest of a file with no deed, which its mark or another profile's deed shows is ours."""
 
 
-class Decider:
+class Triage:
     """Finds out what one source needs, at the least cost: most need nothing read at all."""
 
     def __init__(self, context: Context, mirror: Mirror) -> None:
@@ -61,7 +61,7 @@ class Decider:
 
     async def decide(
         self, file: File, identity: str | None, codec: Codec | None, run: Run, anew: bool = False
-    ) -> Decision:
+    ) -> Remedy:
         """With `anew`, no present audio will do."""
         profile, folder = self._profile, self._folder
         extension = codec.extension if codec else profile.copy_extension(file.name)
@@ -71,15 +71,14 @@ class Decider:
         )
         own = self._store.outputs.get(profile.name, file.name)
         digest = await folder.intact(own.target) if own else None
-        decision = Decision("encoded", wanted, own)
+        remedy = Remedy("encoded", wanted, own)
         if own is None and codec:
-            own, digest = await self._recognise(decision, [target, *others], run)
+            own, digest = await self._recognise(remedy, [target, *others], run)
             if own and self._fits(own, file, None) and not anew:
-                return Decision("adopted", own, own, own, digest, digest)
-        if codec and not (decision.replaceable or profile.settings.overwrite):
-            found = await folder.occupant(
-                target, file.name
-            )  # checked again later; here it spares an encode
+                return Remedy("adopted", own, own, own, digest, digest)
+        if codec and not (remedy.replaceable or profile.settings.overwrite):
+            # The writer checks this again. Here it spares an encode.
+            found = await folder.occupant(target, file.name)
             if found and found not in {deed.digest for deed in folder.deeds(target)}:
                 raise folder.refusal(target)
         if own and digest and (own.identity != identity if identity else own.stamp != file.stamp):
@@ -88,28 +87,22 @@ class Decider:
             await self.check_library(target)
         recipe = None if profile.budget else wanted.recipe
         if own and digest and codec and own.edition < EDITION and self._fits(own, file, recipe):
+            pair = self._libraries.path(file.name), folder.root / own.target
             made = parse_codec(own.result["codec"])
-            need = await run(
-                tasks.mending,
-                self._libraries.path(file.name),
-                folder.root / own.target,
-                made,
-                profile.caps,
-                profile.style,
-            )
+            need = await run(tasks.mending, *pair, made, profile.caps, profile.style)
             own, anew = own._replace(edition=EDITION), anew or need == "encode"
             if need == "nothing" and not anew:
-                return Decision("kept", own, own)
+                return Remedy("kept", own, own)
         if anew:
-            return decision
+            return remedy
         twins, digests = [], {file.name: digest}
         for twin in self._store.outputs.twins(profile.name, identity, file.name):
             if found := await folder.intact(twin.target):
                 twins.append((twin, await asyncio.to_thread(self._mirror.orphaned, twin)))
                 digests[twin.name] = found
-        decision.action, decision.base = choose(profile, wanted, own if digest else None, twins)
-        decision.digest = decision.base and digests[decision.base.name]
-        return decision
+        remedy.action, remedy.base = choose(profile, wanted, own if digest else None, twins)
+        remedy.digest = remedy.base and digests[remedy.base.name]
+        return remedy
 
     async def check_library(self, target: str) -> None:
         if not self._profile.settings.overwrite and await self._mirror.stranger():
@@ -120,10 +113,10 @@ class Decider:
             )
 
     async def _recognise(
-        self, decision: Decision, targets: list[str], run: Run
+        self, remedy: Remedy, targets: list[str], run: Run
     ) -> tuple[Output | None, str | None]:
         """Rebuild a lost record, from the deed of a renamed profile or from the file's own mark."""
-        wanted, folder, outputs = decision.wanted, self._folder, self._store.outputs
+        wanted, folder, outputs = remedy.wanted, self._folder, self._store.outputs
         found: list[tuple[Output, str]] = []
         for target in targets:
             if folder.deeds(target) or not (digest := await folder.occupant(target, wanted.name)):
@@ -131,15 +124,11 @@ class Decider:
             deeds = (deed for deed in outputs.deeds(target) if deed.digest == digest)
             record = next(filter(None, (outputs.get(d.profile, d.name) for d in deeds)), None)
             if record := record or await run(tasks.describe, folder.root / target):
-                found.append(
-                    (
-                        record._replace(name=wanted.name, target=target, seconds=wanted.seconds),
-                        digest,
-                    )
-                )
+                record = record._replace(name=wanted.name, target=target, seconds=wanted.seconds)
+                found.append((record, digest))
         matching = [pair for pair in found if pair[0].identity == wanted.identity]
         if not (found := matching or [pair for pair in found if pair[0].target == targets[0]]):
             return None, None
-        own, decision.replaceable = found[0]
-        decision.own, decision.wanted = own, wanted._replace(target=own.target)
-        return own, decision.replaceable
+        own, remedy.replaceable = found[0]
+        remedy.own, remedy.wanted = own, wanted._replace(target=own.target)
+        return own, remedy.replaceable
