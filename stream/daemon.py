@@ -57,7 +57,8 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
         token = settings.http_token.get_secret_value() if settings.http_token else None
         app = create_app(engine, lambda: link.status, token)
         server = serve_http(app, settings.http_host, settings.http_port, settings.http_names)
-        url = f"http://{settings.http_host}:{await stack.enter_async_context(server)}/"
+        host = f"[{settings.http_host}]" if ":" in settings.http_host else settings.http_host
+        url = f"http://{host}:{await stack.enter_async_context(server)}/"
         await stack.enter_async_context(background(link.run()))
         stack.push_async_callback(link.sign_off)
         log.info("started", broker=str(broker), http=url, state=str(settings.state))

@@ -23,6 +23,7 @@ guard = 4.2
 shadow = []
 art = 32
 """
+HASTE = "const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 4)"
 FAIR = ("--bound=betting", "--shadow=psp", "--shadow=ucb1", "--shadow=top-two")
 
 
@@ -61,6 +62,7 @@ def test_the_page_agrees_with_the_folders_of_a_mixed_library(program, tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_context(**SIZES["phone"]).new_page()
+        page.add_init_script(HASTE)
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
