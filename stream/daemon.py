@@ -23,6 +23,7 @@ from stream.mqtt.submitter import Submitter
 from stream.settings import Settings
 from stream.web.routes import create_app
 from stream.web.server import serve_http
+from stream.wording import count
 
 log = structlog.get_logger()
 
@@ -96,7 +97,8 @@ async def demonstrate(
     async with open_daemon(settings) as daemon:
         engine = daemon.engine
         await engine.until(lambda _: daemon.link.status.connected)
-        tell(f"Sending {len(paths):,} files over {daemon.link.broker}. Watch at {daemon.url}")
+        files = count(len(paths), "file")
+        tell(f"Sending {files} over {daemon.link.broker}. Watch at {daemon.url}")
         submitter = Submitter(paths, None, lambda: show("transcoded", submitter.ended, len(paths)))
         await engine.pause(True)  # so that every strategy starts on the same pool
         async with background(_resume_when(engine, len(paths), show)):

@@ -110,7 +110,7 @@ def redo(
     Example: codecrace redo --profile phone
     """
     answer = _call(flags, "redo", {"profiles": profile or [], "dry_run": dry_run})
-    lines = [f"{answer['queued']:,} outputs {'would be' if dry_run else 'are'} queued again."]
+    lines = [f"{count(answer['queued'], 'output')} {'would be ' * dry_run}queued again."]
     lines += (
         f"The profile {name} has no certificate to compare with." for name in answer["uncertified"]
     )

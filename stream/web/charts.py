@@ -97,7 +97,7 @@ def elimination(histories: Mapping[str, Sequence[Verdict]]) -> Iterator[Figure]:
         )
         yield Figure(
             chart,
-            "The strategies: settings left against cost",
+            "Each strategy's progress",
             "A cross is where one ran out of clips or budget, with no certificate.",
         )
 

@@ -37,7 +37,7 @@ def answer(shown: ProfileStatus) -> tuple[str, str]:
     if profile.settings.guard is not None:
         mean = f"For the library's average, {verdict['codec']} is certified."
         return "Each file gets its own setting", f"{shown.delivery} {mean}"
-    arguments = f"In ffmpeg's terms: {ffmpeg_arguments(verdict)}."
+    arguments = f"In ffmpeg's terms: {ffmpeg_arguments(verdict)}"
     return f"{verdict['codec']} is certified", " ".join([*explanation, arguments])
 
 
