@@ -10,7 +10,7 @@ from tests.harness import ROOT, Daemon, write_tune
 
 @pytest.fixture
 def installed(tmp_path):
-    page = (ROOT / "docs/writing-a-strategy.md").read_text("utf-8").partition("## Check it")[0]
+    page = (ROOT / "docs/plug-ins.md").read_text("utf-8").partition("### Check it")[0]
     source = "".join(example.source for example in doctest.DocTestParser().get_examples(page))
     (tmp_path / "my_package.py").write_text(source)
     info = tmp_path / "my_package-1.dist-info"
