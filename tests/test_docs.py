@@ -94,3 +94,9 @@ def test_the_package_has_the_public_names_and_runs():
     assert all(getattr(codecrace, name) is getattr(strategies, name) for name in strategies.__all__)
     printed = subprocess.check_output([sys.executable, "-m", "codecrace", "--version"], text=True)
     assert printed.startswith("codecrace 0.")
+
+
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs/README.md").read_text("utf-8")
+    pages = [page.name for page in ROOT.glob("docs/*.md") if page.name != "README.md"]
+    assert [name for name in pages if f"]({name})" not in index] == []
