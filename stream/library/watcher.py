@@ -75,8 +75,8 @@ class Watcher:
                 for _, name in changes:
                     if not any(map(is_clutter, self._name(Path(name)).split("/"))):
                         self._unsettled[Path(name)] = None, time.monotonic()
-        except (OSError, RuntimeError) as error:
-            self.trouble = f"cannot watch for changes: {error}"
+        except* (OSError, RuntimeError) as errors:
+            self.trouble = f"cannot watch for changes: {errors.exceptions[0]}"
             listening.set()
 
     def _name(self, path: Path) -> str:

@@ -194,9 +194,10 @@ async def test_an_outage_of_the_library_is_no_evidence(settings, tmp_path):
     paths = fill(library, 8)
     async with open_engine(settings) as engine:
         await engine.submit([JobRequest(path) for path in paths])
-        await engine.until(lambda now: now.profiles["default"].phase == "racing")
+        await engine.until(lambda now: now.profiles["default"].pool.clips == 8)
         shutil.move(library, tmp_path / "away")
         await engine.until(lambda now: now.paused == "library away")
         shutil.move(tmp_path / "away", library)
+        await engine.until(lambda now: now.profiles["default"].verdict.status != "racing")
         verdict = (await settled(engine)).verdict
     assert (verdict.status, verdict.pool, verdict.details["unreadable"]) == ("certified", 8, 0)

@@ -27,7 +27,7 @@ NAMES = st.sampled_from([f"{folder}{n}.flac" for folder in ("", "a/", "b/") for 
 PICK = st.integers(0, 5)
 
 
-async def in_this_process(_, function, arguments):
+async def in_this_process(_, function, arguments, limit):
     return function(*arguments)
 
 

@@ -88,7 +88,7 @@ def test_one_rating_gets_an_answer(tmp_path):
     found = assess(read(tmp_path / "r.csv", 1, {"Ref": 50, "b": 30}))
     assert (found.verdict.status, found.verdict.codec) == ("insufficient", "Ref")
     assert "leave it out with --exclude" in wording.cautions(found)[0]
-    assert "more listeners" in wording.explanation(found)[-1]
+    assert "run: codecrace ears" in wording.explanation(found)[-1]
 
 
 def test_a_small_test_says_what_it_shows_and_keeps_the_questionnaire_out(cli, tmp_path):
