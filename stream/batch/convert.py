@@ -123,12 +123,14 @@ class _Run:
 
     async def _fit(self, outlook: Outlook) -> None:
         """Outputs that make room go first, then what has a fixed size, then the longest."""
-        weights = {each.name: each.weight or float("inf") for each in outlook.forecasts}
-        again = [self._job(name) for name in weights if name in self._plan.kept]
-        rest = sorted(self._plan.jobs, key=lambda job: -weights.get(job.name, 0))
-        self._plan.jobs += again
-        for jobs in (again, rest):
-            await self._engine.carry_out(jobs)
+        plan, forecasts = self._plan, outlook.forecasts
+        weights = {each.name: each.weight or float("inf") for each in forecasts}
+        plan.jobs += [self._job(name) for name in weights if name in plan.kept]
+        old = {each.name: sum(plan.sizes.get(t, 0) for t in each.replaces) for each in forecasts}
+        shrinking = {each.name for each in forecasts if each.weight and each.bytes < old[each.name]}
+        jobs = sorted(plan.jobs, key=lambda job: -weights.get(job.name, 0))
+        for first in (True, False):
+            await self._engine.carry_out([job for job in jobs if (job.name in shrinking) == first])
             await self._wait()
 
     def _job(self, name: str) -> Job:

@@ -14,10 +14,9 @@ from stream.model.kinds import kind_of, suffix_of
 
 MAX_BYTES = 64 << 20
 
-_ENTRY = re.compile(r"^[ \t]*(?![#\s])(?P<path>[^\r\n]*[^\s])", re.M)
-_CUE_FILE = re.compile(
-    r'^[ \t]*FILE[ \t]+(?P<path>"[^"\r\n]*"|\S+)(?P<type>[ \t]+\w+)?', re.M | re.I
-)
+_LINE = r"(?<![^\r\n])[ \t]*"  # iTunes ends its lines with CR alone
+_ENTRY = re.compile(_LINE + r"(?![#\s])(?P<path>[^\r\n]*[^\s])")
+_CUE_FILE = re.compile(_LINE + r'FILE[ \t]+(?P<path>"[^"\r\n]*"|\S+)(?P<type>[ \t]+\w+)?', re.I)
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.I)
 
 

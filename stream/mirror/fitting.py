@@ -85,13 +85,18 @@ async def set_budget(
         and record.recipe != "copy"
         and record.target in sizes
     }
+    retagged = {each.name: each.bytes for each in coming if each.action == "retagged"}
+    restyled = [file for file in files if file.name in retagged]
+    for each in (await forecaster.foresee(restyled, top, anew=True)).forecasts:
+        kept[each.name] = Need(each.bytes, each.weight, budget.whole(retagged[each.name]))
     if coming or afresh or budget.used - (state if inside else 0) > budget.limit:
         extra = budget.folders(each.target for each in coming)
         budget.again, level = _giving_way(budget, [*map(need, coming)], kept, extra, afresh)
         again = [
             file for name in sorted(budget.again) if (file := store.files.named(profile.name, name))
         ]
-        coming = (await forecaster.foresee(again, top, anew=True)).forecasts + coming
+        coming = [each for each in coming if each.name not in budget.again]
+        coming += (await forecaster.foresee(again, top, anew=True)).forecasts
         budget.probed = budget.codec(level)
         needs = {each.name: need(each) for each in coming}
         named = (store.files.named(profile.name, each.name) for each in coming if each.weight)

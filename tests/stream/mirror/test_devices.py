@@ -173,6 +173,8 @@ def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
         write_tune(source / "new.flac", seconds=9, seed=99)
         assert 2 <= fit()["encoded"] <= 5
         assert fit() == {"unchanged": 13}
+        smaller = fit("--fit=1.3MB", "--names=portable")  # outputs to be renamed give way too
+        assert smaller["encoded"] and "failed" not in smaller and clusters(mirror) <= 1.3e6
     assert peak[0] <= 1.6e6
     assert "--fit none" in fit("--guard=4", status=2)
     assert convert("--fit=none", "--dry-run")["encoded"] == 12

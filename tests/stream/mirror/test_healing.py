@@ -124,7 +124,7 @@ def test_companions_name_the_outputs_and_the_rest_is_counted(convert, source, mi
     }
     (source / "lists").mkdir()
     (source / "lists/all.M3U8").write_text("\r\n".join(entries), "utf-8-sig", newline="")
-    (source / "a/rip.cue").write_bytes(b'TITLE "Caf\xe9"\nFILE "1.wav" WAVE\n  TRACK 01 AUDIO\n')
+    (source / "a/rip.cue").write_bytes(b'TITLE "Caf\xe9"\rFILE "1.wav" WAVE\r  TRACK 01 AUDIO\r')
     write_tune(source / "b/1.flac", seed=8)
     (source / "a/2.lrc").write_text("[00:01.00]la")
     for name in ("a/rip.log", "b/rip.LOG", "b/tune.mid", "b/skip.flac"):
@@ -137,7 +137,7 @@ def test_companions_name_the_outputs_and_the_rest_is_counted(convert, source, mi
     wanted = [(new or old).replace("b/1.opus", "b/1.wav.opus") for old, new in entries.items()]
     assert (mirror / "lists/all.M3U8").read_bytes() == "\r\n".join(wanted).encode()
     cue = (mirror / "a/rip.cue").read_bytes()
-    assert cue == b'TITLE "Caf\xe9"\nFILE "1.opus" WAVE\n  TRACK 01 AUDIO\n'
+    assert cue == b'TITLE "Caf\xe9"\rFILE "1.opus" WAVE\r  TRACK 01 AUDIO\r'
     assert (mirror / "a/2.lrc").read_text() == "[00:01.00]la"
     convert("--exclude", "*/skip.flac", codecs="mp3:v9")
     assert b'FILE "1.mp3" MP3' in (mirror / "a/rip.cue").read_bytes()
