@@ -167,5 +167,11 @@ async def connect(broker: Broker, session: str | None = None) -> AsyncIterator[C
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
     )
     connection = Connection(client)
-    async with client:
-        yield connection
+    try:
+        async with client:
+            yield connection
+    except MqttError:
+        # A task group lets this error hide a cancellation, and the caller would connect again.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from None
+        raise

@@ -39,6 +39,18 @@ def broker(program, tmp_path):
         yield running
 
 
+@pytest.fixture
+def settings(broker, tmp_path):
+    (tmp_path / "library").mkdir()
+    places = {"library": [tmp_path / "library"], "out": tmp_path / "out", "state": tmp_path / "s"}
+    return Settings(broker=broker.url, http_port=0, **places)
+
+
+async def until(look):
+    while not look():
+        await asyncio.sleep(0.01)
+
+
 def writing(daemon):
     return daemon.out.exists() and any(name.endswith(".part") for name in files_in(daemon.out))
 
@@ -114,23 +126,18 @@ def test_jobs_and_results_outlast_an_absent_daemon_and_an_absent_broker(broker, 
 
 
 async def test_a_broker_restart_during_a_receipt_is_noticed_without_a_timeout(
-    broker, tmp_path, monkeypatch
+    broker, settings, monkeypatch
 ):
     monkeypatch.setattr("stream.mqtt.connection._ANSWER_SECONDS", 3600)
-    (tmp_path / "library").mkdir()
-    places = {"library": [tmp_path / "library"], "out": tmp_path / "out", "state": tmp_path / "s"}
-    settings = Settings(broker=broker.url, http_port=0, **places)
     async with asyncio.timeout(60), open_daemon(settings) as daemon:
         engine, link, submit = daemon.engine, daemon.link, daemon.engine.submit
+        sent = asyncio.Event()
 
         async def submit_and_freeze_the_broker(requests):
             monkeypatch.setattr(engine, "submit", submit)
+            await sent.wait()
             broker.process.send_signal(signal.SIGSTOP)
             return await submit(requests)
-
-        async def until(look):
-            while not look():
-                await asyncio.sleep(0.01)
 
         await engine.pause(True)  # so that the receipt is all there is to publish
         await until(lambda: link.status.connected)
@@ -138,6 +145,7 @@ async def test_a_broker_restart_during_a_receipt_is_noticed_without_a_timeout(
         try:
             async with connect(link.broker) as sender:
                 await sender.publish([("codecrace/jobs", {"id": "first", "path": "a.flac"})])
+            sent.set()
             await until(lambda: link._connection._client._pending_publishes)
         finally:
             broker.stop(signal.SIGKILL)
@@ -148,6 +156,16 @@ async def test_a_broker_restart_during_a_receipt_is_noticed_without_a_timeout(
             await sender.publish([("codecrace/jobs", {"id": "second", "path": "b.flac"})])
         await until(lambda: engine.job("second"))
         assert engine.job("first").state == "queued" and not link.status.contested
+
+
+async def test_a_daemon_that_is_stopped_just_as_its_broker_dies_does_stop(broker, settings):
+    async def serve():
+        async with open_daemon(settings) as daemon:
+            await until(lambda: daemon.link.status.connected)
+            broker.stop(signal.SIGKILL)
+
+    done, hung = await asyncio.wait([asyncio.create_task(serve())], timeout=30)
+    assert not hung and done.pop().result() is None
 
 
 def test_two_daemons_with_one_client_id_say_so_and_back_off(broker, tmp_path):
