@@ -28,11 +28,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def describe(verdict: Json) -> list[str]:
     """A headline, then what it means."""
     codec, status = verdict["codec"], verdict["status"]
-    pool = "an endless stream" if verdict["pool"] is None else f"{verdict['pool']:,} clips"
-    spent = f"{verdict['measurements']:,} measurements"
+    pool = "an endless stream" if verdict["pool"] is None else count(verdict["pool"], "clip")
+    spent = count(verdict["measurements"], "measurement")
     if "listeners" in verdict:
         pool = "listeners and files like these"
-        spent = f"{verdict['listeners']:,} listeners on {verdict['items']:,} files"
+        spent = f"{count(verdict['listeners'], 'listener')} on {count(verdict['items'], 'file')}"
     required = " and ".join(constraint["require"] for constraint in verdict["constraints"])
     if status == "infeasible":
         return [

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 from stream.cli import options as o
 from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
+from stream.wording import count
 
 
 @o.takes(o.CODING, codecs=o.Codecs, seed=o.Seed, lossy=o.Lossy, workers=o.Workers)
@@ -54,5 +55,7 @@ def trace(
     if json:
         print_json(asdict(traced) | {"output": str(output)})
     else:
-        say(f"{output} holds {traced.clips:,} clips; {traced.measured:,} rows are new.")
+        say(
+            f"{output} holds {count(traced.clips, 'clip')}, with {count(traced.measured, 'new row')}."
+        )
     raise Exit(1 if traced.unreadable else 0)

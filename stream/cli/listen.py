@@ -11,6 +11,7 @@ from typer import Argument, Option
 from stream.cli import options as o
 from stream.cli.output import inform, print_json, progress, say, warn
 from stream.cli.running import run
+from stream.wording import count
 
 if TYPE_CHECKING:
     from stream.listening.group import Group
@@ -160,8 +161,10 @@ def _print_export(
     if as_json:
         print_json(summary)
         return
-    clips, first, last = summary["clips"], rows[0]["link"], rows[-1]["link"]
-    say(f"Wrote {clips:,} clips in {len(codecs)} codecs for {len(rows):,} listeners to {out}.")
+    clips, first, last = count(summary["clips"], "clip"), rows[0]["link"], rows[-1]["link"]
+    say(
+        f"Wrote {clips} in {count(len(codecs), 'codec')} for {count(len(rows), 'listener')} to {out}."
+    )
     say(f"1. Serve webMUSHRA with that folder as its configs/{out.name}.")
     say(f"2. Give each listener its address and one ending of their own, {first} to {last}.")
     say(f"3. In webMUSHRA's folder, run: codecrace ratings {results}")

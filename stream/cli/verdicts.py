@@ -14,7 +14,7 @@ def print_advice(verdict: Json, *sizes: str) -> None:
     say(headline, "bold green" if verdict["status"] == "certified" else "bold yellow")
     for line in (*explanation, *sizes):
         say(line)
-    if arguments := ffmpeg_arguments(verdict):
+    if verdict["status"] != "racing" and (arguments := ffmpeg_arguments(verdict)):
         say(f"ffmpeg arguments for a media server: {arguments}")
     say(f"\n{promise(verdict)}\n")
     print_standings(verdict, ("chosen" if verdict["status"] == "certified" else "best so far"))

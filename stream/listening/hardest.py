@@ -42,7 +42,7 @@ def hardest_clips(
             if len(graded) == wanted:
                 break
     if not graded:
-        raise InputError(f"none of the {len(drawn):,} clips drawn from {library} is audible")
+        raise InputError(f"every clip drawn from {library} is silent or unreadable")
     kept = max(len(graded) // 4, _FEWEST_KEPT)
     return sorted(graded, key=graded.__getitem__)[:kept], len(graded)
 
@@ -68,8 +68,7 @@ def _draw(library: Path, lossy: bool, warn: Callable[[str], None]) -> list[Item]
             break
     if left_out and not files:
         raise InputError(
-            f"the {left_out:,} files tried in {library} are lossy; "
-            "to use them anyway, add --lossy transcode"
+            f"every file tried in {library} is lossy; to use it anyway, add --lossy transcode"
         )
     if not files:
         raise InputError(f"no audio file in {library} is readable and at least a second long")

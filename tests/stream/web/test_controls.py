@@ -5,35 +5,35 @@ import os
 import socket
 import subprocess
 
-import psutil
 import pytest
 
-from tests.harness import Daemon, files_in, write_tune
+from tests.harness import CODECRACE, Daemon, eventually, files_in, write_tune
 
 TOKEN = "a-long-enough-secret"
 BEARER = ("-H", f"Authorization: Bearer {TOKEN}")
+FLAGS = ("--codecs=opus:32k", "--workers=1", "--http-host=0.0.0.0")
+FAR = "198.51.100.1"
 
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    flags = ("--codecs=opus:32k", "--workers=1", "--http-host=0.0.0.0")
     env = {"CODECRACE_HTTP_TOKEN": TOKEN, "CODECRACE_HTTP_NAMES": "codecrace"}
-    with Daemon(tmp_path_factory.mktemp("controls"), *flags, env=env) as running:
+    with Daemon(tmp_path_factory.mktemp("controls"), *FLAGS, env=env) as running:
         yield running
     assert TOKEN not in running.log
 
 
+def call(curl, address, *flags):
+    """The status and the body."""
+    command = [*curl, "-s", "--noproxy", "*", "-w", "%{http_code}", f"http://{address}", *flags]
+    said = subprocess.run(command, capture_output=True, text=True).stdout
+    return int(said[-3:]), said[:-3]
+
+
 @pytest.fixture
 def curl(program, daemon):
-    """Call a route, and give the status and the body."""
-
-    def call(route, *flags, host="127.0.0.1"):
-        url = f"http://{host}:{daemon.http_port}{route}"
-        command = [program("curl"), "-s", "--noproxy", "*", "-w", "%{http_code}", url, *flags]
-        said = subprocess.run(command, capture_output=True, text=True).stdout
-        return int(said[-3:]), said[:-3]
-
-    return call
+    here = f"127.0.0.1:{daemon.http_port}"
+    return lambda route, *flags: call([program("curl")], here + route, *flags)
 
 
 def test_curl_sends_a_file_or_a_folder(daemon, curl):
@@ -72,21 +72,42 @@ def test_a_bad_request_is_told_why_and_logs_no_traceback(daemon, curl):
     assert daemon.healthy() and "Traceback" not in daemon.log
 
 
-def test_off_loopback_the_controls_need_the_token(daemon, curl, cli):
-    """A connection to one of this machine's other addresses comes from that address."""
-    addresses = (each for card in psutil.net_if_addrs().values() for each in card)
-    own = [a.address for a in addresses if a.family == socket.AF_INET and a.address[:4] != "127."]
-    host = own[0] if own else pytest.skip("this machine has only loopback")
-    assert curl("/api/status", host=host)[0] == 200
-    for route in ("jobs", "pause", "resume", "retry", "redo"):
-        for flags in ((), ("-H", f"Authorization: Bearer {TOKEN}x")):
-            code, said = curl(f"/api/{route}", "-d", "{}", *flags, host=host)
-            assert code == 403 and "CODECRACE_HTTP_TOKEN" in said
-    assert curl("/api/pause", "-d", "{}", *BEARER, host=host)[0] == 200
-    assert daemon.status()["paused"] == "operator"
-    there = ("--http-host", host, "--http-port", daemon.http_port)
-    cli("resume", *there, env=os.environ | {"CODECRACE_HTTP_TOKEN": TOKEN})
-    assert daemon.status()["paused"] is None
+@pytest.fixture
+def apart(program):
+    """The prefix that runs a command in a network of its own, whose one host is `FAR`."""
+    ip, name = program("ip"), f"codecrace-{os.getpid()}"
+    if subprocess.run([ip, "netns", "add", name], capture_output=True).returncode:
+        pytest.skip("making a network namespace needs root")
+    try:
+        for command in ("link set lo up", f"address add {FAR}/32 dev lo"):
+            subprocess.run([ip, "-n", name, *command.split()], check=True)
+        yield [ip, "netns", "exec", name]
+    finally:
+        subprocess.run([ip, "netns", "delete", name], check=True)
+
+
+def test_off_loopback_the_controls_need_the_token(apart, program, tmp_path):
+    """A connection to a host's own address comes from that address."""
+    env = os.environ | {"CODECRACE_HTTP_TOKEN": TOKEN}
+    (tmp_path / "in").mkdir()
+    serve = [CODECRACE, "serve", "--library=in", "--out=out", "--state=state", *FLAGS]
+
+    def curl(route, *flags):
+        return call([*apart, program("curl")], f"{FAR}:9464/api/{route}", *flags)
+
+    with subprocess.Popen([*apart, *serve], cwd=tmp_path, env=env) as daemon:
+        try:
+            eventually(lambda: curl("status")[0] == 200)
+            for route in ("jobs", "pause", "resume", "retry", "redo"):
+                for flags in ((), ("-H", f"Authorization: Bearer {TOKEN}x")):
+                    code, said = curl(route, "-d", "{}", *flags)
+                    assert code == 403 and "CODECRACE_HTTP_TOKEN" in said
+            assert curl("pause", "-d", "{}", *BEARER)[0] == 200
+            assert json.loads(curl("status")[1])["paused"] == "operator"
+            subprocess.run([*apart, CODECRACE, "resume", "--http-host", FAR], env=env, check=True)
+            assert json.loads(curl("status")[1])["paused"] is None
+        finally:
+            daemon.terminate()
 
 
 def test_a_web_page_can_neither_read_nor_control_the_daemon(daemon, curl):
