@@ -55,7 +55,6 @@ def trace(
     if json:
         print_json(asdict(traced) | {"output": str(output)})
     else:
-        say(
-            f"{output} holds {count(traced.clips, 'clip')}, with {count(traced.measured, 'new row')}."
-        )
+        new = count(traced.measured, "new row")
+        say(f"{output} holds {count(traced.clips, 'clip')}, with {new}.")
     raise Exit(1 if traced.unreadable else 0)

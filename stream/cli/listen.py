@@ -162,9 +162,8 @@ def _print_export(
         print_json(summary)
         return
     clips, first, last = count(summary["clips"], "clip"), rows[0]["link"], rows[-1]["link"]
-    say(
-        f"Wrote {clips} in {count(len(codecs), 'codec')} for {count(len(rows), 'listener')} to {out}."
-    )
+    listeners = count(len(rows), "listener")
+    say(f"Wrote {clips} in {count(len(codecs), 'codec')} for {listeners} to {out}.")
     say(f"1. Serve webMUSHRA with that folder as its configs/{out.name}.")
     say(f"2. Give each listener its address and one ending of their own, {first} to {last}.")
     say(f"3. In webMUSHRA's folder, run: codecrace ratings {results}")

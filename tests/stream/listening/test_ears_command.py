@@ -182,7 +182,7 @@ def test_few_files_are_opened_and_the_hardest_clips_are_kept(tmp_path, monkeypat
 
 def test_a_library_with_nothing_to_hear_is_refused(tmp_path):
     warnings = []
-    for message in ("no audio file in", "is audible"):
+    for message in ("no audio file in", "is silent or unreadable"):
         (tmp_path / "broken.flac").write_bytes(b"fLaC")
         with pytest.raises(InputError, match=message):
             hardest.hardest_clips(
