@@ -45,6 +45,7 @@ from stream.model.status import (
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME, unusable
+from stream.workers import tasks
 from stream.workers.context import Context
 from stream.workers.leases import open_workers
 
@@ -186,6 +187,14 @@ class Engine:
             self._context, mirror, plan, files, redo
         )
         return outlook
+
+    async def tag_bytes(self, files: Sequence[File]) -> int:
+        """What the tags and art of these files would take in their outputs."""
+        profile, path = self.profiles[DEFAULT], self._context.libraries.path
+        how = self._learners[DEFAULT].choice.codec, profile.caps, profile.style
+        calls = [(path(file.name), file, *how) for file in files]
+        found = await self._context.workers.each(tasks.estimate, calls)
+        return sum(each[0] for each in found if not isinstance(each, JobError))
 
     async def prune(self, plan: MirrorPlan, moved: bool, dry_run: bool) -> dict[str, str | None]:
         """Delete what is doomed or, once the jobs have `moved`, left behind. See `Mirror.prune`."""

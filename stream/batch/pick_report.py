@@ -22,12 +22,12 @@ def pick_page(folder: Path, picked: Picked) -> Page:
     status, verdict = picked.status, picked.status.verdict
     headline, *explanation = advise(verdict.as_dict())
     page = Page(f"The best codec for {folder.absolute().name}", headline)
-    size = status.predicted_bytes(status.leader) if status.leader else None
+    size = picked.predicted_bytes(status.leader) if status.leader else None
     page.key_figures(
         {
             "Certified" if verdict.status == "certified" else "Best so far": verdict.codec,
             "Audio": f"{count(status.pool.files, 'file')}, {status.pool.seconds / 3600:.1f} h",
-            "Sources": format_bytes(status.pool.bytes),
+            "Sources": format_bytes(picked.source_bytes),
             "Predicted size": None if size is None else format_bytes(size),
         }
     )
@@ -42,7 +42,7 @@ def pick_page(folder: Path, picked: Picked) -> Page:
     if graded and verdict.codec in by_codec:
         _add_worst_clips(page, folder, status, by_codec[verdict.codec])
     _add_charts(page, status, by_codec if graded else {})
-    _add_sizes(page, status, by_codec, graded)
+    _add_sizes(page, picked, by_codec, graded)
     if picked.unreadable:
         page.heading(f"Left out: {count(len(picked.unreadable), 'file')}")
         page.table(["file", "why"], picked.unreadable.items())
@@ -134,8 +134,9 @@ def _add_charts(page: Page, status: ProfileStatus, graded: _ByCodec) -> None:
     )
 
 
-def _add_sizes(page: Page, status: ProfileStatus, by_codec: _ByCodec, graded: bool) -> None:
-    sizes = {codec.name: status.predicted_bytes(codec) for codec in status.profile.codecs}
+def _add_sizes(page: Page, picked: Picked, by_codec: _ByCodec, graded: bool) -> None:
+    status = picked.status
+    sizes = {codec.name: picked.predicted_bytes(codec) for codec in status.profile.codecs}
     standings = {standing.codec: standing for standing in status.verdict.codecs}
 
     def mean(codec: str, name: str) -> float:
@@ -156,13 +157,13 @@ def _add_sizes(page: Page, status: ProfileStatus, by_codec: _ByCodec, graded: bo
                 f"{mean(codec, 'quality'):.2f}" if graded else None,
                 f"{min(map(_quality, measured)):.2f}" if graded else None,
                 format_bytes(sizes[codec]),
-                f"{sizes[codec] / status.pool.bytes:.0%}",
+                f"{sizes[codec] / picked.source_bytes:.0%}",
             ]
             for codec, measured in by_codec.items()
         ),
     )
     page.paragraph(
-        "Sizes leave out tags and art. A codec that was dropped early rests on few clips."
+        "Sizes are those of a whole mirror. A codec that was dropped early rests on few clips."
     )
 
 

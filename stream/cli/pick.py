@@ -49,8 +49,8 @@ def pick(
             | {
                 "ffmpeg": status.leader.ffmpeg if status.leader else None,
                 "files": status.pool.files,
-                "source_bytes": status.pool.bytes,
-                "predicted_bytes": status.predicted_bytes(status.leader) if status.leader else None,
+                "source_bytes": picked.source_bytes,
+                "predicted_bytes": picked.predicted_bytes(status.leader) if status.leader else None,
                 "shadows": {other.strategy: other.as_dict() for other in shadows},
             }
         )
@@ -58,13 +58,8 @@ def pick(
         _print(picked)
     if report:
         pick_page(folder, picked).write(report)
-    raise Exit(
-        3
-        if verdict.status != "certified"
-        else 1
-        if picked.unreadable or verdict.details["unreadable"]
-        else 0
-    )
+    unreadable = picked.unreadable or verdict.details["unreadable"]
+    raise Exit(3 if verdict.status != "certified" else 1 if unreadable else 0)
 
 
 def _print(picked: "Picked") -> None:

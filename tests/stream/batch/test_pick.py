@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from stream.audio.measure import Clip
 from stream.audio.model import NO_CAPS
 from stream.audio.pcm import write_pcm
-from tests.harness import write_tune
+from tests.harness import retitle, write_tune
 
 CODECS = ("--codecs", "opus:16k,opus:128k")
 
@@ -63,7 +63,11 @@ def test_silent_lossy_and_broken_files_are_never_sampled(cli, library, tmp_path)
     cli("convert", library, tmp_path / "lossy", "--codecs", "mp3:v5")
     shutil.copy(tmp_path / "lossy" / "<b>0.mp3", library)
     (library / "broken.flac").write_bytes(b"fLaC")
+    (library / "cover.jpg").write_bytes(bytes(200_000))
+    retitle(library / "<b>1.flac", "long" * 50_000)
     done = cli("pick", library, *CODECS, "--minimize", "peaq", "--json", status=1)
+    made = cli("convert", library, tmp_path / "out", "--codecs=opus:128k", "--json", status=1)
+    assert done.json["predicted_bytes"] == pytest.approx(made.json["total_bytes"], rel=0.1)
     assert "broken.flac" in done.stderr
     assert (done.json["pool"], done.json["codec"]) == (5, "opus:128k")
     assert "--lossy transcode" in cli("pick", tmp_path / "lossy", status=2).stderr
