@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from strategies import Problem, create_strategy, load_strategy
 from stream.model.audio import Caps, Style
@@ -14,7 +14,9 @@ from stream.model.jobs import File
 from stream.model.kinds import COMPANIONS, kind_of, suffix_of
 from stream.model.mirror import EDITION, Holding, Output
 from stream.model.scale import Scale
-from stream.settings import ProfileSettings
+
+if TYPE_CHECKING:  # or every worker would load pydantic
+    from stream.settings import ProfileSettings
 
 DEFAULT = "default"
 
@@ -32,7 +34,7 @@ class Profile:
     """A profile's settings, checked and turned into the values that the engine works with."""
 
     name: str
-    settings: ProfileSettings
+    settings: "ProfileSettings"
     codecs: tuple[Codec, ...]
     problem: Problem
     strategy: str

@@ -147,7 +147,7 @@ import sys
 import stream.audio.versions, stream.audio.plugins, stream.audio.zimtohrli
 stream.audio.plugins.check_criteria(["peaq"])
 assert not {"av", "numba", "scipy", "zimtohrli"} & set(sys.modules)
-import stream.audio.transcode, stream.audio.measure
-assert not {"numba", "scipy"} & set(sys.modules)
+import stream.audio.transcode, stream.audio.measure, stream.workers.tasks
+assert not {"numba", "pydantic", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
