@@ -107,8 +107,8 @@ def _answered(comparison: Comparison) -> Figure:
         series.append(_line(comparison, name, costs.repeat(2), share.repeat(2)[1:-1]))
     return Figure(
         lines(series, Axis("measurements", log=True), Axis("% of runs with an answer")),
-        "The cost of an answer",
-        "Further left is cheaper. A strategy that stays below 100% ran out of clips or budget.",
+        "How soon each answers",
+        "Further left is cheaper. A strategy that stays below 100% ran out of measurements.",
     )
 
 

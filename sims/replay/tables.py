@@ -88,14 +88,17 @@ def identification(result: Json) -> Section:
     if timed:
         notes.append("CPU s is the time of the encodes and decodes, without the grading.")
     if _NONE in map(cost, strategies.values()):
-        notes.append("With no answer, half of the runs or more ran out of clips or budget.")
+        notes.append(
+            "With no answer, half of the runs or more used up the clips, or the most measurements "
+            "allowed. Trace more clips, or add --resample to draw them again and again."
+        )
     if result["arrivals"]:
         notes.append("A lifetime is wrong if any of its certificates was.")
     for guarantee in dict.fromkeys(each["guarantee"] for each in strategies.values()):
         names = ", ".join(n for n, each in strategies.items() if each["guarantee"] == guarantee)
         notes.append(f"Guarantee of {names}: {guarantee}.")
     headings = ["strategy", "bound", "measurements", "spread", *["CPU s"] * timed, *ends, "leader"]
-    return Section("Identification", headings, rows, notes)
+    return Section("The cost of an answer", headings, rows, notes)
 
 
 def regret(result: Json) -> Section:

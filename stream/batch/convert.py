@@ -14,10 +14,11 @@ from stream.library.roots import real_path
 from stream.library.scan import scan_folder
 from stream.model.jobs import Job, derive_id
 from stream.model.kinds import COMPANIONS, kind_of
-from stream.model.mirror import MirrorPlan, Outlook, Scan
+from stream.model.mirror import Holding, MirrorPlan, Outlook, Scan
 from stream.model.profile import DEFAULT
 from stream.model.status import ProfileStatus, Show, Warn
 from stream.settings import Settings
+from stream.wording import count
 
 
 class Step(NamedTuple):
@@ -51,6 +52,12 @@ class Converted:
     quality: tuple[float, float] | None = None
 
     @property
+    def of_other_flags(self) -> list[Holding]:
+        """The encoded outputs that these settings could not have made."""
+        encoded = (each for each in self.status.mirror.holdings if each.recipe != "copy")
+        return [h for h in encoded if not self.status.profile.could_make(h.recipe, True)]
+
+    @property
     def counts(self) -> Counter[str]:
         counts = Counter(step.counted for step in self.steps.values())
         counts["unchanged"] = counts.pop("kept", 0) + len(self.plan.kept - self.steps.keys())
@@ -71,6 +78,12 @@ async def convert(
         if plan.refusal:
             raise InputError(f"nothing was done: {plan.refusal}")
         done = Converted(plan, root, engine.status().profiles[DEFAULT])
+        if plan.jobs and (others := done.of_other_flags):
+            warn(
+                f"warning: other flags made {count(sum(h.files for h in others), 'output')} here, "
+                f"at {others[0].codec} for one, which these flags replace. To keep a mirror as it "
+                "is, give the same flags each time."
+            )
         done.failed = {job.path: job.result["error"] for job in plan.failed}
         run = _Run(engine, done, library, scan, show, dry_run)
         await run.carry_out(redo)

@@ -147,7 +147,7 @@ def _print_sizes(done: "Converted", dry_run: bool) -> None:
     if dry_run and larger:
         say(f"Larger than its source: {count(larger, 'output')}.")
     budget = done.status.profile.budget
-    within = f", of a budget of {format_bytes(budget)}" if budget else ""
+    within = f", of a budget of {format_bytes(budget)} that covers its state too" if budget else ""
     holds = "would hold" if dry_run else "holds"
     say(f"The whole folder {holds} {format_bytes(done.total_bytes)}{within}.")
     if done.quality:

@@ -73,8 +73,8 @@ class Sitting:
             return verdict
         codec, command = verdict["codec"], None
         if codec:
-            mirror = f"{self.library}-{codec.partition(':')[0]}"
-            words = [str(self.library), mirror, "--codecs", codec, "--minimize", "kbps"]
+            mirror = f"{self.library}-{codec.replace(':', '-')}"
+            words = [str(self.library), mirror, "--codecs", codec]
             command = f"codecrace convert {shlex.join(words)}"
         return verdict | {"statement": self._statement(verdict), "command": command}
 
@@ -96,9 +96,9 @@ class Sitting:
         return [
             f"You cannot reliably tell {codec} from the original.",
             f"At {codec} you were right in {sum(ours)} of {len(ours)} trials. With "
-            f"{1 - verdict['delta']:.0%} confidence ({verdict['guarantee']}), you pick the "
-            f"original less than {THRESHOLD:.0%} of the time, which is the usual threshold of "
-            "hearing. Guessing gets 50%.",
+            f"{1 - verdict['delta']:.0%} confidence, you pick the original less than "
+            f"{THRESHOLD:.0%} of the time, which is the usual threshold of hearing. "
+            "Guessing gets 50%.",
             f"This speaks of your ears and equipment today, on {clips}.",
             "No smaller setting was tested." if codec == self.codecs[0] else smaller,
         ]

@@ -136,13 +136,13 @@ def _giving_way(
 
     least = sum(max(gain(need, budget.low), 0) for need in kept.values())
     if (lack := -room - least - sum(gain(need, budget.low) for need in coming)) > 0:
-        enough = (budget.limit + (lack + _STATE_BYTES) / AIM) * 1.005
+        enough = (budget.limit + (lack + 4 * budget.whole(1)) / AIM) * 1.005
         step = 10 ** max(math.floor(math.log10(enough)) - 2, 0)
         raise InputError(
             f"this library does not fit in {format_bytes(budget.limit)}: at "
             f"{budget.codec(budget.low).name}, the least that would do is "
-            f"{format_bytes(math.ceil(enough / step) * step)}. Or try --art 300, "
-            "--lossy transcode, --exclude, or lower --codecs"
+            f"{format_bytes(math.ceil(enough / step) * step)}. Less would do with a lower "
+            "setting among --codecs, with smaller --art, or with fewer files copied or included"
         )
     even = level([*coming, *kept.values()])
     wanted = max(_GIVING_WAY * even, budget.low)

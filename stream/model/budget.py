@@ -108,14 +108,19 @@ class Budget:
 
     def size(self, need: Need, kbps: float) -> float:
         rate = 125 * kbps * need.ratio + self.codec(kbps).overhead_bytes_per_second
-        return need.fixed + self._cluster / 2 + need.weight * rate
+        return self._padded(need) + need.weight * rate
+
+    def _padded(self, need: Need) -> float:
+        """A file of known size takes whole clusters. Any other wastes half of one, on average."""
+        return need.fixed + self._cluster / 2 if need.weight else self.whole(need.fixed)
 
     def share(self, needs: Mapping[str, Need], extra: int = 0) -> None:
         """Take these as all that is to come, with `extra` bytes for their folders."""
         self._places, self._extra = {name: k for k, name in enumerate(needs)}, extra
         table = np.array([*needs.values()], dtype=float).reshape(-1, len(Need._fields))
-        self._fixed, self._weight, self._old, self._ratio, quality = table.T.copy()
-        self._fixed += self._cluster / 2 + self._weight * self.probed.overhead_bytes_per_second
+        _, self._weight, self._old, self._ratio, quality = table.T.copy()
+        self._fixed = np.array([*map(self._padded, needs.values())], dtype=float)
+        self._fixed += self._weight * self.probed.overhead_bytes_per_second
         quality = np.clip(quality, 1.05, 4.98)
         ease, known = np.log((quality - 1) / (5 - quality)), ~np.isnan(quality)
         usual = np.average(ease[known], weights=self._weight[known]) if known.any() else math.nan

@@ -98,7 +98,7 @@ def elimination(histories: Mapping[str, Sequence[Verdict]]) -> Iterator[Figure]:
         yield Figure(
             chart,
             "Each strategy's progress",
-            "A cross is where one ran out of clips or budget, with no certificate.",
+            "A cross is where one ran out of measurements, with no certificate.",
         )
 
 

@@ -62,7 +62,7 @@ def test_the_page_in_a_browser(program, tmp_path):
         assert requests == [path.as_uri()]
         assert tab.locator("dd").first.inner_text() == name
         assert tab.locator("h3").all_inner_texts() == [
-            "The cost of an answer",
+            "How soon each answers",
             "Cost against ε",
             "Jobs get the leader",
             "Jobs get what is played",

@@ -101,7 +101,7 @@ def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path):
         expect(page.locator("h1")).to_have_text(
             "You cannot reliably tell opus:24k from the original."
         )
-        expect(page.locator("#statement")).to_contain_text("With 95% confidence (finite-sample)")
+        expect(page.locator("#statement")).to_contain_text("With 95% confidence, you")
         command = page.inner_text("#command")
         assert server.process.wait(30) == 0
     if size == "phone":
@@ -109,7 +109,8 @@ def test_the_page_goes_from_start_to_verdict(size, browser, tunes, tmp_path):
         assert (verdict["status"], verdict["codec"]) == ("certified", "opus:24k")
     else:
         assert command in server.out and "the 4 hardest of 6 clips" in server.out
-        assert {str(tunes), f"{tunes}-opus", "opus:24k"} <= set(map(str, parse(command).values()))
+        words = set(map(str, parse(command).values()))
+        assert {str(tunes), f"{tunes}-opus-24k", "opus:24k"} <= words
 
 
 def test_it_is_blind_resumes_and_tells_one_who_is_always_right(tunes, tmp_path):

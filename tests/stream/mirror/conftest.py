@@ -20,14 +20,14 @@ def mirror(tmp_path):
 
 @pytest.fixture
 def convert(cli, source, mirror):
-    """Run `convert`, and give its counts. `convert.last` is all that it said."""
+    """Run `convert`, and give its counts. `.last` is all its JSON, and `.warned` its stderr."""
 
     def run(*flags, status=0, codecs="opus:48k", folder=source, to=mirror):
         flags = ("--codecs", codecs, "--workers=1", "--json", *flags)
         done = cli("convert", folder, to, *flags, status=status)
         if status == 2:
             return done.stderr
-        run.last = done.json
+        run.last, run.warned = done.json, done.stderr
         return {key: run.last[key] for key in COUNTS.split() if run.last[key]}
 
     return run

@@ -34,7 +34,9 @@ def test_a_mirror_does_only_what_changed(convert, source, mirror):
     (mirror / "a/mine.opus").write_text("not codecrace's")
     moved = source.rename(source.with_name("moved"))
     assert convert("--prune", folder=moved) == {"unchanged": 3, "pruned": 1}
+    assert not convert.warned
     assert convert(codecs="mp3:v5", folder=moved) == {"encoded": 2, "unchanged": 1}
+    assert "other flags made 2 outputs here, at opus:48k" in convert.warned
     assert files_in(mirror) == ["a/1.mp3", "a/2.mp3", "a/Cover.JPG", "a/mine.opus"]
     assert not (mirror / "b").exists()
 

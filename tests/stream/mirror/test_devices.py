@@ -156,6 +156,15 @@ def test_tag_and_art_options_encode_nothing_and_are_predicted(convert, source, m
     assert not mutagen.File(mirror / "a/1.mp3").tags.getall("APIC")
 
 
+def test_small_companions_get_their_whole_clusters(convert, source, mirror):
+    for number in range(60):
+        (source / f"{number}.m3u").write_text("a/1.flac")
+    write_tune(source / "long.flac", seconds=20, seed=5)
+    least = re.search(r"would do is ([\d.]+ \w+)", convert("--fit=1kB", status=2))[1]
+    assert convert("--fit", least) == {"encoded": 4, "art": 1, "companions": 60}
+    assert clusters(mirror) <= convert.last["fit"]
+
+
 def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
     for seed in range(8):
         write_tune(source / f"c/{seed}.flac", seconds=14 - seed, seed=10 + seed)
