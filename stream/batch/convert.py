@@ -140,7 +140,7 @@ class _Run:
         weights = {each.name: each.weight or float("inf") for each in forecasts}
         plan.jobs += [self._job(name) for name in weights if name in plan.kept]
         old = {each.name: sum(plan.sizes.get(t, 0) for t in each.replaces) for each in forecasts}
-        shrinking = {each.name for each in forecasts if each.weight and each.bytes < old[each.name]}
+        shrinking = {each.name for each in forecasts if each.bytes < old[each.name]}
         jobs = sorted(plan.jobs, key=lambda job: -weights.get(job.name, 0))
         for first in (True, False):
             await self._engine.carry_out([job for job in jobs if (job.name in shrinking) == first])
@@ -177,10 +177,10 @@ class _Run:
         if job.state == "done":
             sizes = result["source_bytes"], result["bytes"]
             self._note(result["action"], job.name, result["output"], *sizes)
-        elif job.name in self._scan.files:  # or it was left by an earlier run, and its file is gone
+        elif job.name in self._scan.files and not self._profile.excludes(job.path, job.name):
             self._done.failed[job.path] = result["error"]
             self._plan.kept.discard(job.name)
-        else:
+        else:  # it was left by an earlier run, and its file is no longer wanted
             return
         self._done.results.append(job)
         self._show("files", len(self._done.results), len(self._plan.jobs))

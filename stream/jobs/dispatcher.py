@@ -51,6 +51,8 @@ class Dispatcher:
         for stray in () if context.batch else self._store.jobs.queued_outside(self._learners):
             gone = JobError("refused", f"the profile {stray.profile!r} no longer exists")
             await self._queue.fail(stray, gone)
+        for writer in self._writers.values():
+            await writer.mirror.remember_settings()
         async with asyncio.TaskGroup() as group:
             self._group = group
             group.create_task(self._inspect())
@@ -166,6 +168,11 @@ class Dispatcher:
         if isinstance(error, sqlite3.Error):
             raise error
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if writer.budget:
+                raise InputError(
+                    f"the disk of {folder.root} is full, or that of {writer.budget.scratch}, "
+                    "where outputs are made; make room, lower --fit, or set TMPDIR"
+                )
             if context.batch:
                 raise InputError(f"the disk of {folder.root} is full; make room, or use --fit")
             if self.state == "working":

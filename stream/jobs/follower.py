@@ -35,11 +35,15 @@ class Follower:
         self.watcher = Watcher(context.libraries, self._follow)
 
     async def run(self) -> None:
-        outages, pulse = self._context.outages, self._context.pulse
+        context = self._context
+
+        def held() -> bool:
+            return bool(context.outages.current) or context.workers.paused
+
         async with background(self.watcher.run(), self._finish_moves()):
             while True:
-                await pulse.until(lambda: outages.current)
-                await pulse.until(lambda: not outages.current)
+                await context.pulse.until(held)
+                await context.pulse.until(lambda: not held())
                 self.watcher.rescan()
 
     async def _follow(self, scan: Scan) -> None:
@@ -49,11 +53,13 @@ class Follower:
             earlier, plan = mirror.refusal, await mirror.plan(scan)
             if mirror.refusal not in (None, earlier):
                 log.error("nothing was pruned", profile=name, cause=mirror.refusal)
-            if mirror.profile.settings.prune:
+            if mirror.profile.settings.prune and not self._context.workers.paused:
                 for target, why in (await mirror.prune(plan.doomed)).items():
                     log.info("not pruned" if why else "pruned", output=target, cause=why)
                 if plan.moving and not plan.refusal:
                     self._moving.put_nowait((mirror, plan))
+                    if not scan.unsettled.isdisjoint(plan.moving.values()):
+                        self.watcher.rescan()  # they have no jobs yet, so nothing is left behind
             await self._queue.run_again(plan.jobs)
             if scan.whole:
                 self._learners[name].pool.doubt()

@@ -207,7 +207,11 @@ class Queue:
             return
         result = {"error": error.message, "reason": error.reason}
         self._ended(await self._store.commit(jobs.finish, job, "failed", result))
-        log.warning("job failed", id=job.id, path=str(job.path), error=error.message)
+        known = job.companion and self._store.files.named(job.profile, job.name)
+        if known and error.reason == "missing":  # its tracks queued it, and it went with them
+            await self._store.commit(jobs.clear, [job])
+        else:
+            log.warning("job failed", id=job.id, path=str(job.path), error=error.message)
 
     def _ended(self, job: Job) -> None:
         for listener in self.on_end:

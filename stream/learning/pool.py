@@ -96,8 +96,7 @@ class Pool:
 
     def admit(self, file: File) -> int:
         """Record a file, within a transaction, and return its id."""
-        if self._profile.excludes(self._context.libraries.path(file.name) or Path(), file.name):
-            raise JobError("refused", f"the profile {self._profile.name} leaves {file.name} out")
+        self._profile.check_takes(self._context.libraries.path(file.name) or Path(), file.name)
         if file.name.count("/") > MAX_DEPTH:
             raise JobError("refused", f"its folders are nested over {MAX_DEPTH} deep")
         full = self.extent.clips + self._clips(file) > MAX_CLIPS

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from strategies import InputError
@@ -24,6 +25,7 @@ def walk(
         path, prefix = pending.pop()
         if prefix.count("/") > MAX_DEPTH:
             into.gaps.append(f"skipped {path}: folders are nested over {MAX_DEPTH} deep")
+            into.unread[into.gaps[-1]] = prefix
             continue
         try:
             with os.scandir(path) as found:
@@ -41,6 +43,7 @@ def walk(
             pending += reversed(folders)
         except OSError as error:
             into.gaps.append(f"skipped {path}: {error.strerror}")
+            into.unread[into.gaps[-1]] = prefix
     return into
 
 
@@ -48,7 +51,7 @@ def scan_libraries(libraries: Libraries) -> Scan:
     """Every file of every library. One that is swapped or holds no audio leaves a gap."""
     found, before = Scan(), libraries.mounts()
     for root in libraries.roots:
-        own = walk(root, Scan(gaps=found.gaps, remarks=found.remarks), libraries.prefix(root))
+        own = walk(root, replace(found, files={}), libraries.prefix(root))
         if not any(kind_of(name) == "audio" for name in own.files):
             found.gaps.append(f"there is no audio file in {root}")
         found.files |= own.files

@@ -78,6 +78,9 @@ async def set_budget(
             each.bytes, each.weight, sum(budget.whole(sizes.get(t, 0)) for t in each.replaces)
         )
 
+    def named(names: Sequence[str]) -> list[File]:
+        return [file for name in names if (file := store.files.named(profile.name, name))]
+
     kept = {
         record.name: _as_need(budget, record.result, record.seconds, sizes[record.target])
         for name in plan.kept
@@ -87,20 +90,28 @@ async def set_budget(
     }
     retagged = {each.name: each.bytes for each in coming if each.action == "retagged"}
     restyled = [file for file in files if file.name in retagged]
-    for each in (await forecaster.foresee(restyled, top, anew=True)).forecasts:
-        kept[each.name] = Need(each.bytes, each.weight, budget.whole(retagged[each.name]))
+    read = {f.name: f for f in (await forecaster.foresee(restyled, top, anew=True)).forecasts}
+    kept |= {n: Need(f.bytes, f.weight, budget.whole(retagged[n])) for n, f in read.items()}
     if coming or afresh or budget.used - (state if inside else 0) > budget.limit:
         extra = budget.folders(each.target for each in coming)
-        budget.again, level = _giving_way(budget, [*map(need, coming)], kept, extra, afresh)
-        again = [
-            file for name in sorted(budget.again) if (file := store.files.named(profile.name, name))
-        ]
-        coming = [each for each in coming if each.name not in budget.again]
-        coming += (await forecaster.foresee(again, top, anew=True)).forecasts
+        while True:  # an output that a user has changed cannot give way, so others must
+            again, level, lack = _giving_way(budget, [*map(need, coming)], kept, extra, afresh)
+            if not (unread := sorted((kept.keys() if lack > 0 else again) - read.keys())):
+                break
+            found = (await forecaster.foresee(named(unread), top, anew=True)).forecasts
+            read |= {each.name: each for each in found}
+            if lack > 0:  # a refusal rests on what was read, and not on a guess from sizes
+                kept |= {each.name: need(each) for each in found}
+            for name in set(unread) - read.keys():
+                del kept[name]
+        if lack > 0:
+            raise _too_small(budget, lack)
+        coming = [each for each in coming if each.name not in again]
+        coming += [read[name] for name in sorted(again)]
+        budget.again = {each.name for each in coming if each.weight}
         budget.probed = budget.codec(level)
         needs = {each.name: need(each) for each in coming}
-        named = (store.files.named(profile.name, each.name) for each in coming if each.weight)
-        await _probe(forecaster, budget, [file for file in named if file], needs)
+        await _probe(forecaster, budget, named(sorted(budget.again)), needs)
         budget.share(needs, extra)
     sized = budget.forecast()
     coming = [each._replace(bytes=sized[each.name]) if each.weight else each for each in coming]
@@ -122,8 +133,8 @@ def _as_need(budget: Budget, result: Mapping[str, str], seconds: float, size: in
 
 def _giving_way(
     budget: Budget, coming: Sequence[Need], kept: Mapping[str, Need], extra: int, afresh: bool
-) -> tuple[set[str], float]:
-    """The fewest present outputs to encode again, and about the rate that all then get."""
+) -> tuple[set[str], float, float]:
+    """The fewest present outputs to encode again, about the rate they get, and any lack of room."""
     room = AIM * budget.limit - budget.used - extra
 
     def gain(need: Need, kbps: float) -> float:
@@ -135,15 +146,7 @@ def _giving_way(
         return min(max(budget.low + spare / (weight or 1), budget.low), budget.high)
 
     least = sum(max(gain(need, budget.low), 0) for need in kept.values())
-    if (lack := -room - least - sum(gain(need, budget.low) for need in coming)) > 0:
-        enough = (budget.limit + (lack + 4 * budget.whole(1)) / AIM) * 1.005
-        step = 10 ** max(math.floor(math.log10(enough)) - 2, 0)
-        raise InputError(
-            f"this library does not fit in {format_bytes(budget.limit)}: at "
-            f"{budget.codec(budget.low).name}, the least that would do is "
-            f"{format_bytes(math.ceil(enough / step) * step)}. Less would do with a lower "
-            "setting among --codecs, with smaller --art, or with fewer files copied or included"
-        )
+    lack = -room - least - sum(gain(need, budget.low) for need in coming)
     even = level([*coming, *kept.values()])
     wanted = max(_GIVING_WAY * even, budget.low)
     again = {
@@ -157,7 +160,19 @@ def _giving_way(
             break
         again.add(name)
         spare += gain(kept[name], wanted)
-    return again, level([*coming, *map(kept.__getitem__, again)])
+    return again, level([*coming, *map(kept.__getitem__, again)]), lack
+
+
+def _too_small(budget: Budget, lack: float) -> InputError:
+    enough = (budget.limit + (lack + 4 * budget.whole(1)) / AIM) * 1.005
+    step = 10 ** max(math.floor(math.log10(enough)) - 2, 0)
+    return InputError(
+        f"this library does not fit in {format_bytes(budget.limit)}: at "
+        f"{budget.codec(budget.low).name}, the least that would do is "
+        f"{format_bytes(math.ceil(enough / step) * step)}. Less would do with a lower "
+        "setting among --codecs, with smaller --art, with fewer files copied or included, or with "
+        "--overwrite if you have changed outputs"
+    )
 
 
 async def _probe(

@@ -19,6 +19,7 @@ from stream.model.kinds import suffix_of
 from stream.model.mirror import Scan
 from stream.model.profile import Profile
 from stream.model.status import Outage
+from stream.store.database import FILE_NAME
 from stream.store.outputs import Deed
 from stream.workers import tasks
 from stream.workers.context import Context
@@ -89,6 +90,8 @@ class OutputFolder:
             state = f"{self._store.folder and real_path(self._store.folder)}/"
             state = state.removeprefix(f"{self.root}/")
             found = walk(self.root, Scan(), skip=lambda name: name.startswith(".codecrace")).files
+            if not state:  # it lies loose among the outputs
+                state, found = FILE_NAME, found | {"lock": None}
             return {t: s.size for t, s in found.items() if s and not t.startswith(state)}
         return {t: s.size for t in targets if (s := Stamp.if_readable(self.root / t))}
 

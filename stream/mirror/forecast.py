@@ -2,22 +2,28 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
+from strategies import InputError
+from stream.mirror.names import candidates
 from stream.mirror.survey import Mirror
 from stream.mirror.triage import Triage
 from stream.model.audio import CLIP_SECONDS, clip_count, clip_offset
 from stream.model.codecs import Codec, parse_codec
-from stream.model.jobs import File, JobError
+from stream.model.jobs import File, JobError, fold
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import Forecast, Outlook
 from stream.workers import tasks
 from stream.workers.context import Context
 from stream.workers.leases import Priority
+
+T = TypeVar("T")
 
 _CLIPS = 64
 _GUARDED_FILES = 16
@@ -51,15 +57,28 @@ class Forecaster:
             page = files[start : start + _PAGE]
             calls = (self._one(f, codec, f.seconds in shared or not fresh, anew) for f in page)
             found += await asyncio.gather(*calls)
-        outlook, seen = Outlook([], {}), set[str | None]()
+        outlook, seen, taken = Outlook([], {}), set[str | None](), set[str]()
         for file, each in zip(files, found, strict=True):
             if isinstance(each, JobError):
                 outlook.failures[file.name] = each.message
                 continue
-            twin = each.action == "encoded" and each.identity in seen and not anew
+            each = self._apart(each, taken)
+            twin = each.action == "encoded" and each.identity in seen and not self._profile.budget
             outlook.forecasts.append(each._replace(action="copied") if twin else each)
             seen |= {each.identity} - {None}
         return outlook
+
+    def _apart(self, each: Forecast, taken: set[str]) -> Forecast:
+        """With its next target, if an earlier job will have taken its first."""
+        plain = self._profile.settings.names != "portable"
+        key: Callable[[str], str] = str if plain else fold
+        if key(each.target) in taken:
+            others = candidates(each.name, Path(each.target).suffix, self._profile.name, plain)
+            free = (t for t in others if key(t) not in taken and not self._folder.deeds(t))
+            target = next(free, each.target)
+            each = each._replace(target=target, replaces=(target, *each.replaces[1:]))
+        taken.add(key(each.target))
+        return each
 
     async def _one(
         self, file: File, chosen: Codec, identify: bool, anew: bool
@@ -99,8 +118,17 @@ class Forecaster:
         """The values of the clip at each share of a file's length. None if it gives no sound."""
         path, how = self._context.libraries.path, ([codec], criteria, self._profile.caps)
         calls = [(path(file.name), file.stamp, _offset(file, share), *how) for file, share in clips]
-        found = await self._context.workers.each(tasks.measure, calls)
+        found = await self._each(tasks.measure, calls)
         return [None if isinstance(each, JobError | None) else each[codec.name] for each in found]
+
+    async def _each(
+        self, task: Callable[..., T], calls: Sequence[Sequence[object]], extra: float = 0
+    ) -> list[T | JobError]:
+        """A file's own fault is for its job to report. But when all fail, measuring is broken."""
+        found = await self._context.workers.each(task, calls, extra)
+        if len(found) > 1 and all(isinstance(f, JobError) and f.reason == "io" for f in found):
+            raise InputError(str(found[0]))
+        return found
 
     async def _bytes_per_second(self, files: Sequence[File], codec: Codec) -> float:
         """What a second of these files takes as stereo. The sample is spread evenly over them."""
@@ -124,9 +152,7 @@ class Forecaster:
             shares = Counter({file: round(1000 * file.seconds) for file in files})
         how = codec, profile.ladder(codec), guard, profile.caps
         calls = [(self._context.libraries.path(file.name), *how) for file in shares]
-        found = await self._context.workers.each(
-            tasks.guarded_rate, calls, extra=4 * max(f.seconds for f in shares)
-        )
+        found = await self._each(tasks.guarded_rate, calls, 4 * max(f.seconds for f in shares))
         pairs = [
             (r, n)
             for r, n in zip(found, shares.values(), strict=True)

@@ -35,11 +35,24 @@ class Mirror:
         self._store = context.store
         self._libraries = context.libraries
         self._profiles = all_
-        self._stranger = (False, float("-inf"))
+        self._lost = (0.0, float("-inf"))
+        """The share of the recorded sources that were not found, and when."""
         self.profile = profile
         self.folder = folder
         self.refusal: str | None = None
         """Why the latest whole scan pruned nothing."""
+        shape = repr([profile.codecs, profile.caps, profile.style, profile.budget is None])
+        shape += repr([profile.settings.lossy, profile.settings.guard])
+        known, since = self._store.recall(f"settings/{profile.name}", ("", 0.0))
+        self._settings: tuple[str, float] = shape, since if known == shape else time.time()
+        """Those that can make a file fail, and since when they have held."""
+
+    async def remember_settings(self) -> None:
+        if self._store.recall(key := f"settings/{self.profile.name}") != [*self._settings]:
+            await self._store.commit(self._store.remember, key, self._settings)
+
+    def _hopeless(self, job: Job) -> bool:
+        return job.hopeless and (job.finished or 0) >= self._settings[1]
 
     async def plan(self, scan: Scan, retry: bool = False) -> MirrorPlan:
         """With `retry`, files that failed for good get another job too."""
@@ -60,24 +73,34 @@ class Mirror:
             new = {name: sources[name] for name in stale if name not in records}
             await self._settle_orphans(plan, scan, new, records)
             await self._find_strays(plan, sources, records)
-            stale += self._companions(plan, new)
+            recoded = (n for n in stale if n in records and self._recoded(records[n], n in copied))
+            stale += self._companions(plan, new, recoded)
         for number, name in enumerate(name for name in stale if name not in scan.unsettled):
             if number % 500 == 0:
                 await asyncio.sleep(0)
             job = self._job(name, derive_id(self._path(name), profile.name, sources[name]))
             known = None if retry or profile.settings.overwrite else self._store.jobs.get(job.id)
-            if known and known.hopeless:
+            if known and self._hopeless(known):
                 plan.failed.append(known)
             else:
                 plan.jobs.append(job)
         return plan
 
-    def _companions(self, plan: MirrorPlan, new: Iterable[str]) -> list[str]:
-        """Take out of what is kept the companions whose tracks come or go."""
+    def _recoded(self, record: Output, copied: bool) -> bool:
+        """Whether its next output will have another suffix."""
+        suffixes = [codec.extension for codec in self.profile.codecs]
+        return suffix_of(record.target) not in ([suffix_of(record.name)] if copied else suffixes)
+
+    def _companions(
+        self, plan: MirrorPlan, new: Iterable[str], recoded: Iterable[str]
+    ) -> list[str]:
+        """Take out of what is kept the companions whose tracks come, go or change format."""
         leaving = [o.name for o in plan.orphans if self.profile.settings.prune and not plan.refusal]
         tracks = [n for n in (*new, *leaving) if kind_of(n) == "audio"] if plan.kept else []
         mentioning = partial(self._store.outputs.mentioning, self.profile.name)
-        found = {companion for track in tracks for companion in mentioning(track)} & plan.kept
+        found = {companion for track in tracks for companion in mentioning(track)}
+        found |= {c for track in recoded for c in mentioning(track) if kind_of(c) != "lyrics"}
+        found &= plan.kept
         plan.kept -= found
         return sorted(found)
 
@@ -146,12 +169,13 @@ class Mirror:
             }
             counts = Counter(self._libraries.of(record.name) for record in doomed)
             plan.refusal = prune_refusal(self.profile.settings.max_prune, counts, had)
-        if plan.orphans and self.profile.settings.prune and not scan.complete:
-            plan.refusal = f"the scan was not complete ({scan.gaps[0]})"
+        gaps = [g for g in scan.gaps if not (g in scan.unread and self._excluded(scan.unread[g]))]
+        if plan.orphans and self.profile.settings.prune and gaps:
+            plan.refusal = f"the scan was not complete ({gaps[0]})"
         self.refusal = plan.refusal
         pruned = len(plan.doomed) if self.profile.settings.prune else 0
         lost_count = sum(not self._excluded(record.name) for record in doomed) * (not pruned)
-        self._stranger = 2 * lost_count > len(records) - pruned, time.monotonic()
+        self._lost = lost_count / max(len(records) - pruned, 1), time.monotonic()
 
     async def _find_strays(
         self, plan: MirrorPlan, sources: Mapping[str, object], records: Mapping[str, Output]
@@ -171,16 +195,16 @@ class Mirror:
         found = await self._context.workers.each(task, calls)
         return [None if isinstance(each, JobError) else each for each in found]
 
-    async def stranger(self) -> bool:
-        """Whether most recorded sources are in the libraries neither by name nor by audio."""
-        stranger, when = self._stranger
+    async def stranger(self, share: float) -> bool:
+        """Whether over this share of the recorded sources are found neither by name nor audio."""
+        lost, when = self._lost
         if self._context.batch or time.monotonic() - when < _TRUSTED_SECONDS:
-            return stranger
+            return lost > share
         sample = self._store.outputs.sample(self.profile.name, _SAMPLE)
-        if 4 * await asyncio.to_thread(sum, map(self.orphaned, sample)) <= len(sample):
+        if await asyncio.to_thread(sum, map(self.orphaned, sample)) <= share / 2 * len(sample):
             return False
         await self.plan(await asyncio.to_thread(scan_libraries, self._libraries))
-        return self._stranger[0]
+        return self._lost[0] > share
 
     def left_behind(self, plan: MirrorPlan) -> list[Output]:
         """The orphans whose sources got their outputs under the new names by other means."""
@@ -235,7 +259,7 @@ class Mirror:
     async def stale(self, job: Job, stamp: Stamp | None) -> bool:
         """Whether a job that has ended would now do otherwise."""
         if job.state == "failed" or stamp is None:
-            return stamp is not None and not job.hopeless
+            return stamp is not None and not self._hopeless(job)
         [found] = self._store.outputs.brief(self.profile.name, [job.name])
         records = {record.name: record for record, _ in found}
         there = await asyncio.to_thread(self.folder.sizes, [record.target for record, _ in found])

@@ -82,9 +82,9 @@ class Triage:
             if found and found not in {deed.digest for deed in folder.deeds(target)}:
                 raise folder.refusal(target)
         if own and digest and (own.identity != identity if identity else own.stamp != file.stamp):
-            await self.check_library(own.target)
+            await self.check_library(own.target, identity or file.stamp)
         elif any(deed.name != file.name for deed in folder.deeds(target)):
-            await self.check_library(target)
+            await self.check_library(target, identity or file.stamp)
         recipe = None if profile.budget else wanted.recipe
         if own and digest and codec and own.edition < EDITION and self._fits(own, file, recipe):
             pair = self._libraries.path(file.name), folder.root / own.target
@@ -104,12 +104,17 @@ class Triage:
         remedy.digest = remedy.base and digests[remedy.base.name]
         return remedy
 
-    async def check_library(self, target: str) -> None:
-        if not self._profile.settings.overwrite and await self._mirror.stranger():
+    async def check_library(self, target: str, source: object) -> None:
+        """A stranger's outputs soon make it look at home, so a refusal lasts while any is lost."""
+        key, store = f"stranger/{self._profile.name}/{target!a}", self._store
+        share = 0 if store.recall(key) == str(source) else 0.5
+        if not self._profile.settings.overwrite and await self._mirror.stranger(share):
+            await store.commit(store.remember, key, str(source))
             raise JobError(
                 "refused",
                 f"{self._folder.root / target} was made from another source, and most of this "
-                "mirror's sources are not in this library. If it is the right one, use --overwrite",
+                "mirror's sources were not in this library. If it is the right one, use "
+                "--overwrite",
             )
 
     async def _recognise(

@@ -29,7 +29,7 @@ class Writer:
         self._store = context.store
         self._triage = Triage(context, mirror)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self.profile, self.folder = mirror.profile, mirror.folder
+        self.mirror, self.profile, self.folder = mirror, mirror.profile, mirror.folder
         self.budget: Budget | None = None
 
     async def write(
@@ -48,6 +48,7 @@ class Writer:
         codec, budget = choice.codec if choice else None, self.budget
         if outage := await asyncio.to_thread(self.folder.away):
             raise JobError("io", outage.message)
+        self.profile.check_takes(job.path, file.name)  # it may have waited since other settings
         anew = budget is not None and file.name in budget.again
         own = await self._triage.current(file, None if budget else self.profile.recipe(codec))
         if own and not anew and (own.edition == EDITION or not codec):
@@ -122,7 +123,7 @@ class Writer:
         content, notes = await asyncio.to_thread(companion.rewritten, target, targets.get)
         own = outputs.get(profile.name, file.name)
         if own and own.stamp != file.stamp:
-            await self._triage.check_library(own.target)
+            await self._triage.check_library(own.target, file.stamp)
         result = {"codec": "copy", "bytes": len(content), "notes": notes}
         output = Output(file.name, target, file.stamp, None, "copy", result=result)
         await self._store.commit(outputs.mention, profile.name, file.name, companion.mentions)

@@ -82,7 +82,7 @@ class Budget:
         mode: Mode = "abr" if family == "mp3" else "vbr"
         self.probed = self._top = Codec(family, mode, round(self.high))
         self.again: set[str] = set()
-        """Sources whose outputs are encoded again, to make room or to use it."""
+        """Sources that are encoded at a rate of their own, whatever output their audio has."""
         self._scratch = TemporaryDirectory(prefix="codecrace-")
         self.scratch = Path(self._scratch.name)
         """Where outputs are made, until they are known to fit."""
@@ -197,7 +197,7 @@ class Budget:
         """Count an output in, and say whether it fits even beside the `old` ones."""
         taken, freed = self.whole(size) + self.folders([target]), sum(map(self.whole, old.values()))
         if taken > freed and self.used + taken - freed > self.limit:
-            raise JobError("io", f"there is no room for {target} within the budget")
+            raise JobError("output", f"there is no room for {target} within the budget")
         beside = self.used + taken <= self.limit
         self._extra = max(self._extra - self._opened(target), 0)
         self.used += taken - freed

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from strategies import InputError
+from stream.model.audio import CriterionError
 from stream.model.kinds import COMPANIONS, kind_of
 
 State = Literal["queued", "done", "failed"]
@@ -72,6 +73,8 @@ class JobError(Exception):
             return error
         if isinstance(error, InputError):
             return cls("audio", str(error))
+        if isinstance(error, CriterionError):  # as with a disk, the cause is not in the file
+            return cls("io", f"cannot grade: {error}")
         if isinstance(error, OSError):
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             absent = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
@@ -110,8 +113,8 @@ class Job:
 
     @property
     def hopeless(self) -> bool:
-        """Whether it failed in a way that only a change to its file can mend."""
-        return self.result.get("reason") in ("audio", "worker", "refused")
+        """Whether it failed in a way that only a change to its file or settings can mend."""
+        return self.result.get("reason") in ("audio", "worker")
 
     def as_dict(self) -> dict[str, Any]:
         """The result message."""

@@ -18,6 +18,7 @@ class Scan:
     """The files found, by name. A *whole* scan looked everywhere, but for its `gaps`.
 
     `unsettled` files may still be being written. `remarks` name what is passed over by design.
+    `unread` has the name of each gap's folder, if it has one.
     """
 
     files: dict[str, Stamp | None] = field(default_factory=dict)
@@ -25,10 +26,7 @@ class Scan:
     gaps: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     unsettled: frozenset[str] = frozenset()
-
-    @property
-    def complete(self) -> bool:
-        return self.whole and not self.gaps
+    unread: dict[str, str] = field(default_factory=dict)
 
 
 class Output(NamedTuple):

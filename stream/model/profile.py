@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from strategies import Problem, create_strategy, load_strategy
 from stream.model.audio import Caps, Style
 from stream.model.codecs import Codec
-from stream.model.jobs import File
+from stream.model.jobs import File, JobError
 from stream.model.kinds import COMPANIONS, kind_of, suffix_of
 from stream.model.mirror import EDITION, Holding, Output
 from stream.model.scale import Scale
@@ -124,6 +124,10 @@ class Profile:
     def excludes(self, path: Path, name: str) -> bool:
         unwanted = self.settings.art == "none" and kind_of(name) == "picture"
         return unwanted or _fits(self.settings.exclude, path, name)
+
+    def check_takes(self, path: Path, name: str) -> None:
+        if self.excludes(path, name):
+            raise JobError("refused", f"the profile {self.name} leaves {name} out")
 
 
 class Choice(NamedTuple):

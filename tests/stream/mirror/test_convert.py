@@ -56,7 +56,8 @@ def test_a_cut_file_fails_with_no_output_and_is_not_tried_again(convert, source,
     whole = (source / "a/1.flac").read_bytes()
     (source / "a/1.flac").write_bytes(whole[: len(whole) // 2])
     os.utime(source / "a/1.flac", (0, 0))
-    assert convert(status=1) == {"encoded": 2, "art": 1, "failed": 1}
+    assert convert("--art=99", status=1) == {"encoded": 2, "failed": 2}  # and the damaged cover
+    assert convert(status=1) == {"retagged": 2, "art": 1, "failed": 1}
     assert files_in(mirror) == ["a/2.opus", "a/Cover.JPG", "b/1.opus"]
     assert convert(status=1) == {"unchanged": 3, "failed": 1}
     assert convert.last["results"] == []
@@ -101,11 +102,12 @@ def test_no_output_can_land_in_the_library(cli, convert, source, mirror):
     mirror.mkdir()
     (mirror / "a").symlink_to(source / "a")
     before = files_in(source)
-    assert convert(status=1) == {"encoded": 1, "failed": 3}
+    assert convert("--state", mirror, status=1) == {"encoded": 1, "failed": 3}
+    assert convert.last["total_bytes"] == (mirror / "b/1.opus").stat().st_size
     assert files_in(source) == before and not (source / "out").exists()
 
 
-def test_ctrl_c_leaves_no_process_and_no_partial_file(source, mirror):
+def test_ctrl_c_leaves_no_process_and_no_partial_file(convert, source, mirror):
     write_tune(source / "0.flac", seconds=60, channels=2)
     command = [CODECRACE, "convert", source, mirror, "--codecs", "aac:128k", "--workers", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
@@ -119,6 +121,7 @@ def test_ctrl_c_leaves_no_process_and_no_partial_file(source, mirror):
     assert process.returncode == 130
     assert files_in(mirror) == []
     assert workers and not any(worker.is_running() for worker in workers)
+    assert convert("--exclude=*.flac") == {"encoded": 1, "art": 1}  # their jobs were still queued
 
 
 def test_the_summary_says_what_the_files_got(cli, source, mirror):

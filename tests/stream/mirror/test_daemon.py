@@ -153,20 +153,21 @@ def test_watching_keeps_two_copies_current(program, tmp_path):
     for seed, name in enumerate(("old/1", "old/2", "doomed")):
         write_tune(staged / f"{name}.flac", seconds=2, seed=seed)
     (staged / "all.m3u").write_text("old\\1.flac\nnew/2.flac\nnew/1.flac\n")
+    (staged / "old/1.lrc").write_text("la")
     (staged / "bad.flac").write_text("not audio")
     os.utime(staged / "bad.flac", (0, 0))
     with daemon:
         staged.replace(library)  # as a disk that is mounted after the start
-        hold("all.m3u", "doomed", "old/1", "old/2")
+        hold("all.m3u", "doomed", "old/1", "old/1.lrc", "old/2")
         daemon.until(lambda: len(failures(daemon)) == 2)
         (library / "old").rename(library / "new")
         (library / "all.m3u").write_text("new\\1.flac\nnew/2.flac\n")
         for name in ("doomed.flac", "bad.flac"):
             (library / name).unlink()
-        hold("all.m3u", "new/1", "new/2")
+        hold("all.m3u", "new/1", "new/1.lrc", "new/2")
         daemon.until(lambda: not failures(daemon))
         daemon.until(lambda: (tmp_path / "car/all.m3u").read_text() == "new/1.mp3\nnew/2.mp3\n")
-        assert daemon.settled()["profiles"]["car"]["mirror"]["files"] == 3
+        assert daemon.settled()["profiles"]["car"]["mirror"]["files"] == 4
         assert 'codecrace_outputs_total{action="encoded",profile="car"} 3.0' in daemon.get(
             "/metrics"
         )

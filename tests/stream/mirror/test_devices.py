@@ -192,7 +192,11 @@ def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
 @pytest.mark.parametrize("codecs", ["mp3", "mp3:v5,mp3:v2"])
 def test_a_budget_takes_mp3_settings_by_their_bitrate(convert, source, mirror, codecs):
     write_tune(source / "long.flac", seconds=20, seed=10)
-    assert convert("--fit=800kB", codecs=codecs)["encoded"] == 4
+    shutil.copy2(source / "a/1.flac", source / "twin.flac")  # it gets a rate of its own
+    assert convert("--fit=800kB", codecs=codecs)["encoded"] == 5
     rates = [re.fullmatch(r"mp3:abr(\d+)k", job["codec"]) for job in convert.last["results"]]
     assert 100 <= max(int(rate[1]) for rate in rates if rate) <= 245
     assert clusters(mirror) <= 800_000
+    with (mirror / "long.mp3").open("ab") as changed:  # so it cannot give way
+        changed.write(b"mine")
+    assert "--overwrite" in convert("--fit=400kB", codecs=codecs, status=2)

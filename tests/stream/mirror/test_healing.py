@@ -49,10 +49,10 @@ def test_a_library_that_vanishes_during_the_scan_leaves_it_incomplete(source, mo
         return real(path)
 
     libraries = Libraries([source])
-    assert scan.scan_libraries(libraries).complete
+    assert not scan.scan_libraries(libraries).gaps
     monkeypatch.setattr(os, "scandir", vanishing)
     found = scan.scan_libraries(libraries)
-    assert not found.complete and "unmounted or replaced" in found.gaps[-1]
+    assert "unmounted or replaced" in found.gaps[-1]
 
 
 def test_an_incomplete_scan_deletes_nothing(cli, convert, source, mirror):
@@ -61,6 +61,7 @@ def test_an_incomplete_scan_deletes_nothing(cli, convert, source, mirror):
     (source / ("d/" * 101)).mkdir(parents=True)
     assert "nested over 100 deep" in convert("--prune", status=2)
     assert "b/1.opus" in files_in(mirror)
+    assert convert("--prune", "--exclude=d")["pruned"] == 1
 
 
 def test_another_library_replaces_nothing_however_often(convert, source, mirror, tmp_path):
@@ -70,7 +71,8 @@ def test_another_library_replaces_nothing_however_often(convert, source, mirror,
     for seed, name in enumerate(("a/1.flac", "x.flac", "y.flac", "z.flac"), start=10):
         write_tune(other / name, seed=seed)
     assert convert(folder=other, status=1) == {"encoded": 3, "failed": 1}
-    assert convert(folder=other, status=1) == {"unchanged": 3, "failed": 1}
+    os.utime(other / "a/1.flac", (0, 0))
+    assert convert("--redo", folder=other, status=1) == {"unchanged": 3, "failed": 1}
     assert "--overwrite" in convert.last["errors"][str(other / "a/1.flac")]
     assert contents(mirror).items() >= before.items()
     assert convert("--overwrite", folder=other) == {"encoded": 1, "unchanged": 3}
@@ -126,20 +128,27 @@ def test_companions_name_the_outputs_and_the_rest_is_counted(convert, source, mi
     (source / "lists/all.M3U8").write_text("\r\n".join(entries), "utf-8-sig", newline="")
     (source / "a/rip.cue").write_bytes(b'TITLE "Caf\xe9"\rFILE "1.wav" WAVE\r  TRACK 01 AUDIO\r')
     write_tune(source / "b/1.flac", seed=8)
+    write_tune(source / "é.flac", seed=7)
+    (source / "old.m3u").write_text("é.flac", "cp1252")
+    (source / "wide.m3u").write_text("é.flac", "utf-16")
     (source / "a/2.lrc").write_text("[00:01.00]la")
     for name in ("a/rip.log", "b/rip.LOG", "b/tune.mid", "b/skip.flac"):
         (source / name).write_text("text")
-    assert convert("--exclude", "*/SKIP.*") == {"encoded": 4, "art": 1, "companions": 3}
+    assert convert("--exclude", "*/SKIP.*") == {"encoded": 5, "art": 1, "companions": 5}
+    assert (mirror / "old.m3u").read_text("cp1252") == (mirror / "wide.m3u").read_text() == "é.opus"
     assert convert.last["left_out"] == {".log": 2, ".mid": 1, ".flac": 1}
     write_tune(source / "late one.flac", seed=9)
     counts = convert("--exclude", "*/skip.flac")
-    assert counts == {"encoded": 1, "companions": 1, "unchanged": 7}
+    assert counts == {"encoded": 1, "companions": 1, "unchanged": 10}
     wanted = [(new or old).replace("b/1.opus", "b/1.wav.opus") for old, new in entries.items()]
     assert (mirror / "lists/all.M3U8").read_bytes() == "\r\n".join(wanted).encode()
     cue = (mirror / "a/rip.cue").read_bytes()
     assert cue == b'TITLE "Caf\xe9"\rFILE "1.opus" WAVE\r  TRACK 01 AUDIO\r'
     assert (mirror / "a/2.lrc").read_text() == "[00:01.00]la"
-    convert("--exclude", "*/skip.flac", codecs="mp3:v9")
+    counts = convert("--exclude", "*/skip.flac", "--dry-run", codecs="mp3:v9")
+    foreseen = sorted(step["output"] for step in convert.last["actions"])
+    assert convert("--exclude", "*/skip.flac", codecs="mp3:v9") == counts
+    assert sorted(s["output"] for s in convert.last["actions"] if s["action"] != "kept") == foreseen
     assert b'FILE "1.mp3" MP3' in (mirror / "a/rip.cue").read_bytes()
 
 
