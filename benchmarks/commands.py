@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from benchmarks.timing import FFMPEG, Cost, codecrace, run, wall
 from stream.audio.decode import AudioFile
@@ -63,7 +63,7 @@ def convert(library: Path, scratch: Path) -> None:
     )
 
 
-def fit(library: Path, scratch: Path) -> None:
+def fit(library: Path, rates: list[int], scratch: Path) -> None:
     """Budgets that are the size of a mirror at one fixed bitrate, beside that mirror."""
 
     def size(folder: Path) -> int:
@@ -72,7 +72,8 @@ def fit(library: Path, scratch: Path) -> None:
     def worst(cost: Cost) -> float:
         encoded = [step for step in cost.result["actions"] if step["action"] == "encoded"]
         pairs = [(AudioFile(Path(step["path"])), Path(step["output"])) for step in encoded]
-        return min(grade_output(*pair, 1).mean_quality or 5 for pair in pairs)
+        graded = (grade_output(*pair, 1).grades for pair in pairs)
+        return min(fmean(grade.quality for grade in grades) for grades in graded if grades)
 
     def convert(folder: Path, *flags: object) -> tuple[Cost, str]:
         command = ("convert", library, folder, "--workers", 2, *flags)
@@ -80,7 +81,7 @@ def fit(library: Path, scratch: Path) -> None:
         cost = codecrace(*command)
         return cost, f"a dry run is off by {foreseen / cost.result['total_bytes'] - 1:+.1%}"
 
-    for kbps in (48, 64, 96):
+    for kbps in rates:
         fixed, fitted = scratch / f"fixed-{kbps}", scratch / f"fitted-{kbps}"
         plain, plain_error = convert(fixed, "--codecs", f"opus:{kbps}k")
         cost, error = convert(fitted, "--fit", budget := size(fixed))
@@ -126,6 +127,7 @@ def main() -> None:
     parser.add_argument("--library", type=Path, help="a folder of FLAC; default: generated")
     parser.add_argument("--files", type=int, default=10_000, help="for `unchanged`")
     parser.add_argument("--against", metavar="PROGRAM", help="another build, for `unchanged`")
+    parser.add_argument("--kbps", type=int, nargs="+", default=[48, 64, 96], help="for `fit`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -135,7 +137,7 @@ def main() -> None:
         parts = {
             "pick": partial(pick, library),
             "convert": partial(convert, library),
-            "fit": partial(fit, library),
+            "fit": partial(fit, library, options.kbps),
             "unchanged": partial(unchanged, options.files, options.against),
         }
         if unknown := set(options.parts) - set(parts):
