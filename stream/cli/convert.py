@@ -121,7 +121,7 @@ def _print(done: "Converted", dry_run: bool) -> None:
     _print_notes(done)
     said = [f"{counts[action]:,} {words}" for action, words in _COUNTS.items() if counts[action]]
     said += [f"{len(done.failed):,} failed"] if done.failed else []
-    say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(said)}.")
+    say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(said) or 'no files'}.")
     _print_sizes(done, dry_run)
     if not dry_run:
         _print_settings(done)

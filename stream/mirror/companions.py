@@ -3,9 +3,7 @@
 import os
 import posixpath
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -19,7 +17,6 @@ MAX_BYTES = 64 << 20
 _LINE = r"(?<![^\r\n])[ \t]*"  # iTunes ends its lines with CR alone
 _ENTRY = re.compile(_LINE + r"(?![#\s])(?P<path>[^\r\n]*[^\s])")
 _CUE_FILE = re.compile(_LINE + r'FILE[ \t]+(?P<path>"[^"\r\n]*"|\S+)(?P<type>[ \t]+\w+)?', re.I)
-_RAW = re.compile("[\udc80-\udcff]")
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.I)
 
 
@@ -51,9 +48,6 @@ class Companion:
                 path = f'"{path}" {"MP3" if suffix_of(path) == ".mp3" else "WAVE"}'
             elif path[0] in "# \t":  # or it would be read as a comment, or be trimmed
                 path = f"./{path}"
-            if _RAW.search(entry["path"]) and not _RAW.search(output):  # write it as it was read
-                with suppress(UnicodeError):
-                    path = path.encode("cp1252").decode("ascii", "surrogateescape")
             parts += [self.text[position : entry.start("path")], path]
             position = entry.end()
         content = "".join([*parts, self.text[position:]]).encode(errors="surrogateescape")
@@ -71,15 +65,10 @@ def read_companion(libraries: Libraries, name: str) -> Companion:
         found.text = path.read_bytes().decode(errors="surrogateescape")
         found.track, found.mentions = finder.find(name), {name}
         return found
-    if (content := path.read_bytes()).startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
-    found.text = content.decode("utf-8-sig", "surrogateescape")
+    found.text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
     for entry in (_CUE_FILE if kind_of(name) == "cue sheet" else _ENTRY).finditer(found.text):
         if not _URL.match(written := entry["path"].strip('"')):
-            spellings = [written]
-            if _RAW.search(written):  # Windows programs write their own code page
-                spellings += [written.encode(errors="surrogateescape").decode("cp1252", "replace")]
-            names = [each for text in spellings for each in _readings(libraries, name, text)]
+            names = list(_readings(libraries, name, written))
             track = next(filter(None, map(finder.find, names)), None)
             found.entries.append((entry, track))
             found.mentions.update([track] if track else names)

@@ -73,6 +73,7 @@ class Mirror:
             new = {name: sources[name] for name in stale if name not in records}
             await self._settle_orphans(plan, scan, new, records)
             await self._find_strays(plan, sources, records)
+            self._lost = self._lost_share(plan, len(records)), time.monotonic()
             recoded = (n for n in stale if n in records and self._recoded(records[n], n in copied))
             stale += self._companions(plan, new, recoded)
         for number, name in enumerate(name for name in stale if name not in scan.unsettled):
@@ -173,9 +174,6 @@ class Mirror:
         if plan.orphans and self.profile.settings.prune and gaps:
             plan.refusal = f"the scan was not complete ({gaps[0]})"
         self.refusal = plan.refusal
-        pruned = len(plan.doomed) if self.profile.settings.prune else 0
-        lost_count = sum(not self._excluded(record.name) for record in doomed) * (not pruned)
-        self._lost = lost_count / max(len(records) - pruned, 1), time.monotonic()
 
     async def _find_strays(
         self, plan: MirrorPlan, sources: Mapping[str, object], records: Mapping[str, Output]
@@ -187,6 +185,14 @@ class Mirror:
             unknown = [target for target in unknown if stem_key(target) not in stems]
         marks = await self._each(tasks.read_mark, [(self.folder.root / t,) for t in unknown])
         plan.strays = [target for target, mark in zip(unknown, marks, strict=True) if mark]
+
+    def _lost_share(self, plan: MirrorPlan, recorded: int) -> float:
+        """Of the outputs that will stay, those with no source. Strays count, for a lost state."""
+        pruned = len(plan.doomed) if self.profile.settings.prune else 0
+        orphans = (o for o in plan.orphans if o.name not in plan.moving and not pruned)
+        lost = sum(not self._excluded(orphan.name) for orphan in orphans) + len(plan.strays)
+        there = sum(kind_of(t) == "audio" for t in plan.sizes) if plan.strays else 0
+        return lost / max(recorded - pruned, there - pruned, 1)
 
     async def _each(
         self, task: Callable[..., object], calls: list[tuple[object, ...]]

@@ -95,6 +95,13 @@ def test_audio_that_moved_is_not_encoded_again(cli, convert, source, mirror):
     assert convert.last["orphans"] == [str(mirror / "b/1.opus")]
 
 
+def test_another_library_replaces_nothing_after_the_state_was_lost(convert, mirror, tmp_path):
+    convert()
+    shutil.rmtree(mirror / ".codecrace")
+    before, other = contents(mirror), write_tune(tmp_path / "other/a/1.flac", seed=10).parents[1]
+    assert convert(folder=other, status=1) == {"failed": 1} and contents(mirror) == before
+
+
 def test_a_lost_or_damaged_state_is_rebuilt_from_the_outputs(convert, source, mirror):
     write_tune(source / "a/1.wav", seed=5)
     write_tune(source / "gone.flac", seed=6)
@@ -128,18 +135,14 @@ def test_companions_name_the_outputs_and_the_rest_is_counted(convert, source, mi
     (source / "lists/all.M3U8").write_text("\r\n".join(entries), "utf-8-sig", newline="")
     (source / "a/rip.cue").write_bytes(b'TITLE "Caf\xe9"\rFILE "1.wav" WAVE\r  TRACK 01 AUDIO\r')
     write_tune(source / "b/1.flac", seed=8)
-    write_tune(source / "é.flac", seed=7)
-    (source / "old.m3u").write_text("é.flac", "cp1252")
-    (source / "wide.m3u").write_text("é.flac", "utf-16")
     (source / "a/2.lrc").write_text("[00:01.00]la")
     for name in ("a/rip.log", "b/rip.LOG", "b/tune.mid", "b/skip.flac"):
         (source / name).write_text("text")
-    assert convert("--exclude", "*/SKIP.*") == {"encoded": 5, "art": 1, "companions": 5}
-    assert (mirror / "old.m3u").read_text("cp1252") == (mirror / "wide.m3u").read_text() == "é.opus"
+    assert convert("--exclude", "*/SKIP.*") == {"encoded": 4, "art": 1, "companions": 3}
     assert convert.last["left_out"] == {".log": 2, ".mid": 1, ".flac": 1}
     write_tune(source / "late one.flac", seed=9)
     counts = convert("--exclude", "*/skip.flac")
-    assert counts == {"encoded": 1, "companions": 1, "unchanged": 10}
+    assert counts == {"encoded": 1, "companions": 1, "unchanged": 7}
     wanted = [(new or old).replace("b/1.opus", "b/1.wav.opus") for old, new in entries.items()]
     assert (mirror / "lists/all.M3U8").read_bytes() == "\r\n".join(wanted).encode()
     cue = (mirror / "a/rip.cue").read_bytes()
