@@ -24,11 +24,14 @@ AIM = 0.995
 USUAL_RATIO = 1.1
 """Of real to nominal bytes, until it is measured."""
 
-_FULL = 0.985
+_FULL, _BRIM = 0.985, 0.999
+_LAST = 0.1
 # On real music, ln((q − 1) / (5 − q)) of the quality q rises by this for each kbit/s of Opus.
 _SLOPE = 0.043
 _TRUST = 0.85
 """How much of a probe's difference from the rest is taken to hold for its whole file."""
+_EASIEST = 0.7
+"""No file gets less of the common rate. Further down, easy files fall faster than the slope."""
 _SIZE = re.compile(r"(\d+(?:[.,]\d{1,2}|\.\d+)?) *(?:([kmgt])(i?))?b?(?:ytes)?")
 
 
@@ -132,6 +135,7 @@ class Budget:
         """The rate of each that has started."""
         self._real = self._expected = 125.0 * self.probed.level * 60
         self._missed: set[str] = set()
+        self._steady: float | None = None
 
     def _sizes(self, kbps: Floats) -> Floats:
         return self._fixed + 125 * kbps * self._weight * self._ratio * self._real / self._expected
@@ -141,17 +145,25 @@ class Budget:
 
     def _rates(self, level: float) -> Floats:
         """Under the lowest setting it goes only if all the rest must, to stay within the limit."""
-        spread = np.clip(level + self._offset, max(level / 2, min(level, self.low)), 2 * level)
+        least = max(_EASIEST * level, min(level, self.low))
+        spread = np.clip(level + self._offset, least, 2 * level)
         return np.where(np.isnan(self._kbps), np.minimum(spread, self.high), self._kbps)
 
-    def rates(self) -> Floats:
-        """The rate of each need, if all goes as it has so far."""
-        room, low, high = self._room(AIM), float(least_kbps(self._top.family)), 2.0 * self.high
+    def _level(self, aim: float) -> float:
+        """The common rate at which the folder ends this full, if all goes as it has so far."""
+        room, low, high = self._room(aim), float(least_kbps(self._top.family)), 2.0 * self.high
         for _ in range(20):
             level = (low + high) / 2
             fits = self._sizes(self._rates(level))[self._open].sum() <= room
             low, high = (level, high) if fits else (low, level)
-        return self._rates(low)
+        return low
+
+    def rates(self) -> Floats:
+        """The last few files cannot make up for a miss unharmed, so for them the aim is wider."""
+        left = self._weight[self._open & np.isnan(self._kbps)].sum()
+        if self._steady is None or 125 * self._steady * left > _LAST * self.limit:
+            self._steady = self._level(AIM)
+        return self._rates(min(max(self._steady, self._level(_FULL)), self._level(_BRIM)))
 
     def forecast(self) -> dict[str, int]:
         sizes = self._sizes(self.rates()) - self._cluster / 2
