@@ -1,15 +1,20 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 from hypothesis import settings
 
+from tests import warm
 from tests.harness import CODECRACE, ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would every command that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = ROOT.parent / "shared"
 
@@ -51,7 +56,10 @@ def cli():
 
     def run(*arguments, status=0, **more):
         command = [CODECRACE, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, **more)
+        if more:
+            done = subprocess.run(command, capture_output=True, text=True, **more)
+        else:
+            done = warm.run(command)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         if "--json" in command and status != 2:
