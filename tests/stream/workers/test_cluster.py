@@ -46,7 +46,7 @@ def test_a_killed_worker_changes_nothing(cluster, cli, tmp_path):
     remote = ("--scheduler", address, "--workers", 2)
     daemon = Daemon(tmp_path, *PROBLEM, *remote)
     for n in range(24):
-        write_tune(daemon.library / f"{n}.flac", seconds=3, seed=n)
+        write_tune(daemon.library / f"{n}.flac", seconds=1, seed=n)
     local = cli("pick", daemon.library, *PROBLEM, "--delta", 0.05 / 16, "--json").json
     with daemon:
         cli("pause", "--http-port", daemon.http_port)
