@@ -27,6 +27,7 @@ _SECONDS_PER_PROBE, _MOST_PROBES = 80, 3
 _GIVING_WAY = 0.7
 """Few files make room for new ones, by going down to this share of what all would get."""
 _WORTH_REDOING = 0.85
+_FALL = 0.25
 
 
 def within_budget(
@@ -111,7 +112,10 @@ async def set_budget(
         budget.again = {each.name for each in coming if each.weight}
         budget.probed = budget.codec(level)
         needs = {each.name: need(each) for each in coming}
-        await _probe(forecaster, budget, named(sorted(budget.again)), needs)
+        await _probe(forecaster, budget, probed := named(sorted(budget.again)), needs)
+        budget.share(needs, extra)
+        for name in await _falling(forecaster, budget, probed):
+            needs[name] = needs[name]._replace(quality=math.nan)
         budget.share(needs, extra)
     sized = budget.forecast()
     coming = [each._replace(bytes=sized[each.name]) if each.weight else each for each in coming]
@@ -191,3 +195,15 @@ async def _probe(
     for name, probes in found.items():
         kbps, quality = (fmean(each[key] for each in probes) for key in ("kbps", "quality"))
         needs[name] = needs[name]._replace(ratio=kbps / budget.probed.level, quality=quality)
+
+
+async def _falling(forecaster: Forecaster, budget: Budget, files: Sequence[File]) -> list[str]:
+    """Easy files that fall off a cliff at the lower rate meant for them, and so may not get it.
+
+    A drum roll that scores 4.9 at 64k scores 3.1 at 43k.
+    """
+    cuts, (usual, _) = budget.deep_cuts(), budget.quality() or (0, 0)
+    cut = [file for file in files if file.name in cuts]
+    probes = (forecaster.probe([(file, 0.5)], cuts[file.name], "quality") for file in cut)
+    graded = zip(cut, await asyncio.gather(*probes), strict=True)
+    return [file.name for file, [values] in graded if values and values["quality"] < usual - _FALL]

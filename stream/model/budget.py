@@ -30,6 +30,7 @@ _LAST = 0.1
 _SLOPE = 0.043
 _TRUST = 0.85
 """How much of a probe's difference from the rest is taken to hold for its whole file."""
+_NEAR = 0.85
 _EASIEST = 0.7
 """No file gets less of the common rate. Further down, easy files fall faster than the slope."""
 _SIZE = re.compile(r"(\d+(?:[.,]\d{1,2}|\.\d+)?) *(?:([kmgt])(i?))?b?(?:ytes)?")
@@ -164,6 +165,12 @@ class Budget:
         if self._steady is None or 125 * self._steady * left > _LAST * self.limit:
             self._steady = self._level(AIM)
         return self._rates(min(max(self._steady, self._level(_FULL)), self._level(_BRIM)))
+
+    def deep_cuts(self) -> dict[str, Codec]:
+        """The sources that would get far less than was probed, for being easy."""
+        rates = self.rates()
+        deep = (self._offset < 0) & (rates < _NEAR * min(self._level(AIM), self.probed.level))
+        return {name: self.codec(rates[k]) for name, k in self._places.items() if deep[k]}
 
     def forecast(self) -> dict[str, int]:
         sizes = self._sizes(self.rates()) - self._cluster / 2
