@@ -105,6 +105,10 @@ def queues(scratch: Path) -> None:
         queue(scratch / str(count), count)
 
 
+def _verdict(daemon: Daemon) -> dict[str, object]:
+    return daemon.status()["profiles"]["default"]["verdicts"]["race"]
+
+
 def trickle(scratch: Path, count: int, jobs: int = 60) -> float:
     """One new file a second, beside `count` that the state knows. Returns CPU seconds a job."""
     with Mosquitto(program("mosquitto"), scratch / "broker") as broker:
@@ -117,7 +121,7 @@ def trickle(scratch: Path, count: int, jobs: int = 60) -> float:
             asyncio.run(store.commit(lambda: [store.files.save("default", f) for f in files]))
         paths = [write_tune(scratch / "new" / f"{n}.flac", 2, seed=count + n) for n in range(jobs)]
         with daemon, Client(broker.port, ["codecrace/results/+"]) as client:
-            daemon.until(lambda: daemon.settled(600)["profiles"]["default"]["certified"], 600)
+            daemon.until(lambda: _verdict(daemon)["status"] == "certified", 600)
             time.sleep(15)  # for the look at every file with which a daemon starts
             before, waits, results = usage(daemon)[0], [], []
             for number, path in enumerate(paths):
