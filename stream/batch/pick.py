@@ -51,8 +51,8 @@ async def pick(settings: Settings, show: Show, warn: Warn) -> Picked:
     """Come to a verdict on the settings' one library."""
     [folder] = settings.library
     async with open_engine(settings, batch=True, delivering=False, warn=warn) as engine:
-        found = (await asyncio.to_thread(scan_folder, folder, warn)).files
-        audio = [real_path(folder) / name for name in found if kind_of(name) == "audio"]
+        root, found = real_path(folder), (await asyncio.to_thread(scan_folder, folder, warn)).files
+        audio = [root / name for name in found if kind_of(name) == "audio"]
         files, faults = await enroll(engine, audio, show)
         await engine.carry_out([])
         status = (await engine.until(lambda status: status.settled(show))).profiles[DEFAULT]
