@@ -25,6 +25,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def name_loss(text: str) -> str:
+    """A loss as a noun. The default one's name says nothing by itself."""
+    return "nominal bitrate" if text == "nominal" else text
+
+
 def describe(verdict: Json) -> list[str]:
     """A headline, then what it means."""
     codec, status = verdict["codec"], verdict["status"]
@@ -48,8 +53,9 @@ def describe(verdict: Json) -> list[str]:
         for c in verdict["constraints"]
     ]
     rivals = "any codec that meets the constraints" if required else "any other codec"
+    above = f"at most {verdict['epsilon']:g}" if verdict["epsilon"] else "not"
     claims.append(
-        "  - its mean {minimize} is at most {epsilon:g} above that of ".format(**verdict) + rivals
+        f"  - its mean {name_loss(verdict['minimize'])} is {above} above that of {rivals}"
     )
     confidence = f"With {100 * (1 - verdict['delta']):g}% confidence ({verdict['guarantee']})"
     if verdict["guarantee"] == "none":

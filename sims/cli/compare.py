@@ -82,8 +82,7 @@ def compare(
         return
     say(tables.headline(result), "bold")
     say(f"{tables.describe_runs(result)}.")
-    best = f"The best codec is {result['best']}" if result["best"] else "No codec is feasible"
-    say(f"{tables.describe_problem(result)}. {best}.")
+    say(tables.describe_problem(result))
     for section in (tables.identification(result), tables.regret(result)):
         say()
         say(section.title, "bold")

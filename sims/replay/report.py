@@ -45,7 +45,7 @@ def build_report(
 
     page = Page(
         f"Strategies compared on {experiment.trace.name}",
-        f"{tables.headline(result)} {tables.describe_problem(result)}. "
+        f"{tables.headline(result)} {tables.describe_problem(result)} "
         f"{tables.describe_runs(result)}.",
     )
     page.key_figures(_key_figures(result))

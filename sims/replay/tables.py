@@ -1,14 +1,19 @@
 """A comparison in words and tables, for the terminal and the report alike."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stream.report import number
-from stream.wording import count
+from stream.wording import count, name_loss
 
 Json = Mapping[str, Any]
 
 _NONE = "no answer"
+_GUARANTEES = {
+    "finite-sample": ": at most {} of answers are wrong, however few the clips",
+    "asymptotic": ": it assumes a bell curve, and far more than {} of answers may be wrong",
+}
 
 
 class Section(NamedTuple):
@@ -19,11 +24,15 @@ class Section(NamedTuple):
 
 
 def describe_problem(result: Json) -> str:
-    """Such as "Minimise kbps with odg >= -1 (slack 0.1); ε = 8, δ = 0.05"."""
-    limits = " and ".join(f"{c['require']} (slack {c['slack']:g})" for c in result["constraints"])
+    """The question, and its true answer."""
+    limits = " and ".join(
+        f"{c['require']} (give or take {c['slack']:g})" for c in result["constraints"]
+    )
+    near = f", to within ε = {result['epsilon']:g}" if result["epsilon"] else ""
+    best = f"The best codec is {result['best']}" if result["best"] else "No codec is feasible"
     return (
-        f"Minimise {result['minimize']}{f' with {limits}' if limits else ''}; "
-        f"ε = {result['epsilon']:g}, δ = {result['delta']:g}"
+        f"Each strategy seeks the codec of least {name_loss(result['minimize'])}{near}"
+        f"{f', among those that average {limits}' if limits else ''}. {best}."
     )
 
 
@@ -46,28 +55,43 @@ def describe_guard(verdict: Json) -> str:
 
 def headline(result: Json) -> str:
     """Names the cheapest strategy whose answers can be trusted, and by what ratio."""
+    strategies = _cheapest_first(result)
     costs = {
         name: each["to_answer"]["measurements"]
-        for name, each in result["strategies"].items()
-        if each["guarantee"] == "finite-sample" and each["to_answer"]["measurements"] is not None
+        for name, each in strategies.items()
+        if each["guarantee"] == "finite-sample" and cost(each) != _NONE
     }
     if not costs:
         return "No strategy with a finite-sample guarantee reached an answer in most of its runs."
-    best, *others = sorted(costs, key=costs.__getitem__)
-    ratios = ", ".join(
-        f"{name} needs {costs[name] / costs[best]:,.1f} times as many"
-        for name in dict.fromkeys([*others[:1], *{"race"}.intersection(others), *others[-1:]])
-        if costs[best]
-    )
+    best, *others = costs
+    clauses = []
+    # Apart, since a bound can be worth far more than a strategy.
+    for same, bound in ((True, "the same bound"), (False, "another bound")):
+        group = [n for n in others if (strategies[n]["bound"] == strategies[best]["bound"]) == same]
+        if group and costs[best]:
+            shown = (name for name in group if name in (group[0], "race", group[-1]))
+            (first, ratio), *rest = ((n, f"{costs[n] / costs[best]:,.1f}") for n in shown)
+            more = "".join(f", {name} {times} times" for name, times in rest)
+            clauses.append(f"with {bound}, {first} needs {ratio} times as many{more}")
     return (
         f"The cheapest strategy with a finite-sample guarantee is {best}, with a median of "
-        f"{count(round(costs[best]), 'measurement')}{f': {ratios}' if ratios else ''}."
+        f"{count(round(costs[best]), 'measurement')}{': ' * bool(clauses)}{'; '.join(clauses)}."
     )
+
+
+def _cheapest_first(result: Json) -> dict[str, Json]:
+    """But a weaker guarantee comes last, since stopping early is then no merit."""
+
+    def place(item: tuple[str, Json]) -> tuple[bool, float]:
+        median = item[1]["to_answer"]["measurements"]
+        return item[1]["guarantee"] != "finite-sample", math.inf if median is None else median
+
+    return dict(sorted(result["strategies"].items(), key=place))
 
 
 def identification(result: Json) -> Section:
     """What an answer costs, and how often it is wrong."""
-    strategies = result["strategies"]
+    strategies = _cheapest_first(result)
     ends = ["certified", "infeasible", "wrong"]
     if not any(each["infeasible"] for each in strategies.values()):
         ends.remove("infeasible")
@@ -84,29 +108,43 @@ def identification(result: Json) -> Section:
         ]
         for name, each in strategies.items()
     ]
-    notes = ["Measurements are the median over seeds; a spread is the 10th to 90th percentile."]
+    notes = [
+        "Bound: how a strategy judges that it has seen enough. Compare those with the same one.",
+        "Measurements: one codec on one clip, in the median run. Eight runs in ten lie within the "
+        "spread.",
+    ]
     if timed:
-        notes.append("CPU s is the time of the encodes and decodes, without the grading.")
+        notes.append("CPU s: the time of those encodes and decodes, without the grading.")
     if _NONE in map(cost, strategies.values()):
         notes.append(
-            "With no answer, half of the runs or more used up the clips, or the most measurements "
-            "allowed. Trace more clips, or add --resample to draw them again and again."
+            "No answer: half of the runs or more reached the most measurements allowed"
+            + (
+                ". Raise --max-measurements."
+                if result["resample"]
+                else ", or used up the clips. Trace more, or add --resample to draw them again."
+            )
         )
-    if result["arrivals"]:
-        notes.append("A lifetime is wrong if any of its certificates was.")
-    for guarantee in dict.fromkeys(each["guarantee"] for each in strategies.values()):
-        names = ", ".join(n for n, each in strategies.items() if each["guarantee"] == guarantee)
-        notes.append(f"Guarantee of {names}: {guarantee}.")
-    headings = ["strategy", "bound", "measurements", "spread", *["CPU s"] * timed, *ends, "leader"]
-    return Section("The cost of an answer", headings, rows, notes)
+    notes.append(
+        "Certified: the runs that named a codec. Wrong: those with a false answer"
+        f"{', at any time of their life' * result['arrivals']}."
+    )
+    guarantees = {name: each["guarantee"] for name, each in reversed(strategies.items())}
+    for guarantee in (kinds := dict.fromkeys(guarantees.values())):
+        names = ", ".join(name for name, its in guarantees.items() if its == guarantee)
+        if guarantee == "finite-sample":
+            names = "the others" if len(kinds) > 1 else "each"
+        meaning = _GUARANTEES.get(guarantee, "").format(_share(result["delta"]))
+        notes.append(f"The guarantee of {names} is {guarantee}{meaning}.")
+    headings = ["strategy", "bound", "measurements", "spread", *["CPU s"] * timed, *ends]
+    return Section("The cost of an answer", [*headings, "leader"], rows, notes)
 
 
 def regret(result: Json) -> Section:
     """What jobs lose, under each way of delivering them."""
     constrained = bool(result["constraints"])
-    strategies = result["strategies"].items()
+    strategies = _cheapest_first(result).items()
     ways = [(name, "leader", each) for name, each in strategies]
-    ways += [(name, "played", each["played"]) for name, each in strategies if each["played"]]
+    played = [(name, "played", each["played"]) for name, each in strategies if each["played"]]
     rows = [
         [
             name,
@@ -117,17 +155,24 @@ def regret(result: Json) -> Section:
             number(each["switches"]),
             *([_share(each["violations"])] if constrained else []),
         ]
-        for name, way, each in ways
+        for name, way, each in ways + played
     ]
     headings = ["strategy", "delivers", "regret", "spread", "extra encodes", "switches"]
     notes = [
-        f"Regret is the total {result['minimize']} that {count(result['clips'], 'job')} lost "
-        "against the best codec, as a mean over seeds."
+        f"Here each of the {count(result['clips'], 'clip')} is a job, which cannot wait for the "
+        "answer. Figures are means over the runs.",
+        "Leader: a job gets the codec that looks best so far, and measuring takes extra encodes.",
     ]
+    if played:
+        notes.append("Played: a job gets the codec that is being tried, and is the measurement.")
+    notes.append(
+        f"Regret: how much more {name_loss(result['minimize'])} the jobs got, in all, than the "
+        "best codec would have given them. Switches: how often their codec changed."
+    )
     if constrained:
         headings.append("violations")
-        notes.append("Violations are jobs whose codec breaks a constraint by more than its slack.")
-    return Section("Regret", headings, rows, notes)
+        notes.append("Violations: jobs whose codec misses a constraint by more than is allowed.")
+    return Section("Regret: what jobs lose in the meantime", headings, rows, notes)
 
 
 def replays(verdicts: Sequence[Json]) -> tuple[list[str], list[list[str]]]:

@@ -34,7 +34,21 @@ def test_neither_no_answer_nor_no_guarantee_looks_cheap(result):
     assert tables.cost(strategies["ucb1"]) == "no answer"
     assert strategies["t-race"]["median_measurements"] == 10
     assert " is top-two, " in tables.headline(result)
-    assert "times as many" in tables.headline(result)
+    names = [row[0] for row in tables.identification(result).rows]
+    assert (names[0], names[-1]) == ("top-two", "t-race")
+    assert names.index("ucb1") > names.index("race")
+
+
+def test_the_headline_keeps_what_a_bound_is_worth_apart():
+    def summary(bound, cost):
+        return {"guarantee": "finite-sample", "bound": bound, "to_answer": {"measurements": cost}}
+
+    costs = {"psp": ("rademacher", 9000), "psp+betting": ("betting", 250), "race": ("betting", 100)}
+    said = tables.headline({"strategies": {name: summary(*each) for name, each in costs.items()}})
+    assert said.endswith(
+        "is race, with a median of 100 measurements: with the same bound, psp+betting needs 2.5 "
+        "times as many; with another bound, psp needs 90.0 times as many."
+    )
 
 
 def test_the_t_race_conforms_but_is_fooled_by_rare_ruin():
