@@ -120,13 +120,15 @@ class Daemon:
             *("serve", "--library", self.library, "--out", self.out, "--state", self.state),
             *("--mqtt-port", self.mqtt_port, "--http-port", self.http_port, "--workers", 2, *flags),
         ]
-        self._env = os.environ | (env or {})
+        self.env = env or {}
         self.process = None
 
+    def launch(self, command, log):
+        with log.open("a") as file:
+            return subprocess.Popen(command, stderr=file, env=os.environ | self.env)
+
     def start(self, *flags, wait=True):
-        command = [CODECRACE, *map(str, [*self.arguments, *flags])]
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=self._env)
+        self.process = self.launch([CODECRACE, *map(str, [*self.arguments, *flags])], self._log)
         if wait:
             self.until(self.healthy)
         return self

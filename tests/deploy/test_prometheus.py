@@ -10,7 +10,8 @@ from urllib.parse import urlencode
 
 import yaml
 
-from tests.harness import ROOT, Daemon, eventually, fetch, free_port, write_tune
+from tests.harness import ROOT, eventually, fetch, free_port, write_tune
+from tests.warm import Daemon
 
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/codecrace.json").read_text())

@@ -17,7 +17,7 @@ import pytest
 from stream.settings import load_settings
 from stream.store import Store
 from stream.store.schema import STEPS
-from tests.harness import Daemon
+from tests.warm import Daemon
 
 
 @pytest.fixture(params=range(1, len(STEPS) + 1))

@@ -6,7 +6,8 @@ import time
 
 import mutagen
 
-from tests.harness import Client, Daemon, Mosquitto, files_in, write_tune
+from tests.harness import Client, Mosquitto, files_in, write_tune
+from tests.warm import Daemon
 
 PROBLEM = ("--codecs", "opus:16k,opus:48k,opus:128k", "--require", "odg >= -2")
 

@@ -15,7 +15,8 @@ from stream.learning.ranges import Capped
 from stream.model.jobs import JobRequest
 from stream.model.status import Measurement
 from stream.settings import ProfileSettings, Settings
-from tests.harness import Daemon, write_tune
+from tests import harness
+from tests.harness import write_tune
 
 EXACT = ("--codecs=opus:16k,opus:96k", "--minimize=peaq", "--strategy=uniform", "--epsilon=0")
 
@@ -82,7 +83,7 @@ def test_a_broken_worker_certifies_nothing(cli, tmp_path):
 
 def test_a_criterion_that_raises_is_named_and_its_race_resumes(cli, plugin, tmp_path):
     flags = (*EXACT, "--minimize=fragile")
-    daemon = Daemon(tmp_path, *flags, "--watch", env=plugin)
+    daemon = harness.Daemon(tmp_path, *flags, "--watch", env=plugin)
     fill(daemon.library, 3)
     refused = cli("pick", daemon.library, *flags, env=os.environ | plugin, status=2)
     assert "'fragile' failed" in refused.stderr and "no licence server" in refused.stderr

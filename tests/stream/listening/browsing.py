@@ -4,7 +4,6 @@ import io
 import json
 import re
 import signal
-import subprocess
 import urllib.request
 import wave
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from tests.harness import CODECRACE, eventually
+from tests.warm import Command
 
 SIZES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -46,9 +46,10 @@ class Server:
 
     def __init__(self, folder, *arguments):
         self._out, self._err = folder / "stdout", folder / "stderr"
-        with self._out.open("w") as out, self._err.open("w") as err:
-            command = [CODECRACE, *map(str, arguments), "--workers", "1"]
-            self.process = subprocess.Popen(command, stdout=out, stderr=err, cwd=folder)
+        for path in (self._out, self._err):
+            path.write_text("")
+        command = [CODECRACE, *map(str, arguments), "--workers", "1"]
+        self.process = Command(command, self._out, self._err, folder)
 
     def __enter__(self):
         def address():

@@ -17,7 +17,7 @@ from stream.listening.preparation import Preparation
 from stream.listening.saving import held
 from stream.listening.stimuli import low_passed
 from stream.ratings.reading import read_ratings
-from tests.harness import Client, Daemon, Mosquitto, free_port, write_tune
+from tests.harness import Client, Mosquitto, free_port, write_tune
 from tests.stream.listening.browsing import (
     Server,
     check_switch,
@@ -27,6 +27,7 @@ from tests.stream.listening.browsing import (
     samples_of,
     visit,
 )
+from tests.warm import Daemon
 
 CODECS = "opus:16k,opus:96k"
 # A panel with an odd taste, so that only its ratings can explain the daemon's choice.

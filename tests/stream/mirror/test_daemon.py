@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.harness import Client, Daemon, eventually, files_in, free_port, listening, write_tune
+from tests.harness import Client, eventually, files_in, free_port, listening, write_tune
+from tests.warm import Daemon
 
 ONE = ("--codecs=opus:32k", "--workers=1")
 

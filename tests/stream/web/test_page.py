@@ -6,8 +6,9 @@ import subprocess
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness import Daemon, fetch, files_in, write_tune
+from tests.harness import fetch, files_in, write_tune
 from tests.stream.listening.browsing import SIZES, fits
+from tests.warm import Daemon
 
 MARKUP = 'album/<img src=x onerror="window.hacked=1"><b>&amp;.flac'
 CONFIG = """
