@@ -27,7 +27,7 @@ from strategies.uniform import Uniform
 
 EPSILONS = (0.1, 0.02)
 CHEAP_SEEDS, DEAR_SEEDS, VALIDITY_SEEDS = range(101), range(5), range(1000)
-VALIDITY_BUDGET = 200_000
+YARDSTICK_BUDGET, VALIDITY_BUDGET = 4_000_000, 200_000
 
 Rows = Iterator[Sequence[str]]
 
@@ -57,13 +57,11 @@ def scaling(path: Path) -> Rows:
 def yardsticks(path: Path) -> Rows:
     """Median measurements to a certificate on `peaq + size`, with clips drawn with replacement."""
     trace = read_trace(path)
-    ways = [
-        Experiment(trace, trace.problem(Question("peaq + size", epsilon=epsilon)), resample=True)
-        for epsilon in EPSILONS
-    ]
+    problems = (trace.problem(Question("peaq + size", epsilon=epsilon)) for epsilon in EPSILONS)
+    ways = [Experiment(trace, each, True, max_measurements=YARDSTICK_BUDGET) for each in problems]
     yield "strategy", *(f"ε = {epsilon:g}" for epsilon in EPSILONS)
     for name, kind in (line_up() | {"pruned+betting": Pruned, "race, unpaired": Race}).items():
-        seeds = CHEAP_SEEDS if kind.BOUNDS[1:] == () or name == "lucb+betting" else DEAR_SEEDS
+        seeds = CHEAP_SEEDS if kind.BOUNDS[1:] == () or name.endswith("+betting") else DEAR_SEEDS
         runs = [_unpaired(way) if "unpaired" in name else way for way in ways]
         yield f"`{name}`", *(_cost(tally(way, {name: kind}, seeds)[name]) for way in runs)
 

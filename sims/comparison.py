@@ -41,6 +41,7 @@ class Comparison:
             "delta": problem.delta,
             "resample": experiment.resample,
             "arrivals": experiment.arrivals,
+            "max_measurements": experiment.max_measurements,
             "runs": len(self.seeds),
             "best": None if best is None else problem.codecs[best],
             "strategies": {name: self._summary(name) for name in self.kinds},

@@ -1,7 +1,8 @@
 """`best_of`: any strategy on any candidates whose losses are bounded, in one call."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from strategies.base import Request, Strategy
 from strategies.criteria import Criterion, Floats
 from strategies.errors import InputError
 from strategies.problem import Problem
-from strategies.registry import load_strategy
+from strategies.registry import check_bound, create_strategy, load_strategy
 from strategies.verdict import Verdict
 
 MAX_CALLS = 1_000_000
@@ -24,6 +25,7 @@ def best_of(
     delta: float = 0.05,
     names: Sequence[str] | None = None,
     strategy: str = "race",
+    bound: str | None = None,
     seed: int = 0,
     max_calls: int = MAX_CALLS,
 ) -> Verdict:
@@ -33,6 +35,7 @@ def best_of(
     is a function that gives one loss for a candidate's name, on a sample that it draws with the
     generator; candidates that are compared on one sample get equal generators. After `max_calls`
     of it the verdict is `insufficient`. Every loss must lie within `bounds`, (low, high).
+    `bound` is the strategy's, such as "betting" for "lucb".
 
     The verdict's `codec` is the winner's name: by default its column number, as text.
 
@@ -48,11 +51,17 @@ def best_of(
         raise InputError(f"bounds must be two finite numbers, the lower first; not {bounds!r}")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number of at least 0, not {seed!r}")
-    if not issubclass(kind := load_strategy(strategy), Strategy):
+    for what, number in {"epsilon": epsilon, "delta": delta, "max_calls": max_calls}.items():
+        if not isinstance(number, Real):
+            raise InputError(f"{what} must be a number, not {number!r}")
+    if not issubclass(kind := load_strategy(str(strategy)), Strategy):
         raise InputError(f"{strategy} judges listeners' ratings; use race or top-two")
+    if bound is not None and check_bound([kind], str(bound)):
+        raise InputError(f"the bound {bound} does not apply to {strategy}")
     loss = Criterion("loss", *ends.tolist())
-    if isinstance(names, str) or (names is None and callable(losses)):
-        raise InputError("names must list the candidates, as in names=['a', 'b']")
+    listed = isinstance(names, Collection) and not isinstance(names, str | set | frozenset)
+    if not listed and (names is not None or callable(losses)):
+        raise InputError("names must list the candidates in order, as in names=['a', 'b']")
     table = None if callable(losses) else _table(losses, loss, names)
     given = list(range(np.shape(table)[1]) if names is None else names)  # type: ignore[arg-type]
     problem = Problem.parse(
@@ -72,7 +81,8 @@ def best_of(
         ]
         return np.array(rows)
 
-    run: Strategy = kind(problem, None if table is None else len(table), seed)
+    pool = None if table is None else len(table)
+    run: Strategy = create_strategy(kind, problem, pool, seed, bound=bound)
     while request := run.ask():
         calls = run.measurements + len(request.places) * len(request.codecs)
         if table is None and calls > max_calls:

@@ -80,9 +80,9 @@ def _section(page: Page, section: tables.Section, *figures: Figure) -> None:
 
 
 def _key_figures(result: tables.Json) -> dict[str, str]:
-    strategies = result["strategies"]
+    strategies = tables.cheapest_first(result)
     costs = {
-        f"Measurements, {name}": tables.cost(each)
+        f"Measurements, {_label(name, each['guarantee'])}": tables.cost(each)
         for name, each in islice(strategies.items(), _PROMINENT)
     }
     wrong, claims = (sum(s[key] for s in strategies.values()) for key in ("wrong_claims", "claims"))
@@ -90,12 +90,18 @@ def _key_figures(result: tables.Json) -> dict[str, str]:
     return {"Best codec": best, **costs, "Wrong answers": f"{wrong:,} of {claims:,}"}
 
 
+def _label(name: str, guarantee: str) -> str:
+    return name if guarantee == "finite-sample" else f"{name} (guarantee: {guarantee})"
+
+
 def _line(comparison: Comparison, name: str, *points: ArrayLike) -> Line:
-    """A strategy looks the same in every chart. Dashes let a line show through one above it."""
+    """A strategy looks the same in every chart."""
     place = list(comparison.kinds).index(name)
+    label = _label(name, comparison.kinds[name].guarantee)
     x, y, *band = points
     low, high = band or (None, None)
-    return Line(name, x, y, low, high, dashed=place >= _PROMINENT, colour=place)
+    dashed = comparison.runs[name][0].bound != "betting"
+    return Line(label, x, y, low, high, dashed=dashed, colour=place)
 
 
 def _answered(comparison: Comparison) -> Figure:
@@ -108,7 +114,8 @@ def _answered(comparison: Comparison) -> Figure:
     return Figure(
         lines(series, Axis("measurements", log=True), Axis("% of runs with an answer")),
         "How soon each answers",
-        "Further left is cheaper. A strategy that stays below 100% ran out of measurements.",
+        "Further left is cheaper. A strategy that stays below 100% ran out of measurements. In "
+        "every chart, solid lines share the betting bound, and dashed ones have another.",
     )
 
 

@@ -55,12 +55,7 @@ def describe_guard(verdict: Json) -> str:
 
 def headline(result: Json) -> str:
     """Names the cheapest strategy whose answers can be trusted, and by what ratio."""
-    strategies = _cheapest_first(result)
-    costs = {
-        name: each["to_answer"]["measurements"]
-        for name, each in strategies.items()
-        if each["guarantee"] == "finite-sample" and cost(each) != _NONE
-    }
+    strategies, costs = result["strategies"], _trusted(result, "measurements")
     if not costs:
         return "No strategy with a finite-sample guarantee reached an answer in most of its runs."
     best, *others = costs
@@ -73,13 +68,46 @@ def headline(result: Json) -> str:
             (first, ratio), *rest = ((n, f"{costs[n] / costs[best]:,.1f}") for n in shown)
             more = "".join(f", {name} {times} times" for name, times in rest)
             clauses.append(f"with {bound}, {first} needs {ratio} times as many{more}")
-    return (
+    said = (
         f"The cheapest strategy with a finite-sample guarantee is {best}, with a median of "
         f"{count(round(costs[best]), 'measurement')}{': ' * bool(clauses)}{'; '.join(clauses)}."
     )
+    if best in (times := _trusted(result, "cpu_seconds")) and min(times.values()) < times[best]:
+        quickest = min(times, key=times.__getitem__)
+        said += (
+            f" In CPU time {quickest} is cheaper: {number(times[quickest])} seconds against "
+            f"{number(times[best])}."
+        )
+    return said + _cut_short(result, best)
 
 
-def _cheapest_first(result: Json) -> dict[str, Json]:
+def _trusted(result: Json, kind: str) -> dict[str, float]:
+    """What each answer with a finite-sample guarantee costs, in the order of the tables."""
+    return {
+        name: each["to_answer"][kind]
+        for name, each in cheapest_first(result).items()
+        if each["guarantee"] == "finite-sample" and each["to_answer"].get(kind) is not None
+    }
+
+
+def _cut_short(result: Json, rival: str) -> str:
+    """An endless run's own limit is on requests, so it allows one strategy more than another."""
+    if not result.get("resample") or result.get("max_measurements") is not None:
+        return ""
+    strategies = result["strategies"]
+    price = strategies[rival]["to_answer"]["measurements"]
+    names = ", ".join(
+        name
+        for name, each in strategies.items()
+        if cost(each) == _NONE and each["median_measurements"] < price
+    )
+    return bool(names) * (
+        f" But {names} had to stop sooner than {rival}, and may cost less: to allow all the same, "
+        f"add --max-measurements {math.ceil(price)}."
+    )
+
+
+def cheapest_first(result: Json) -> dict[str, Json]:
     """But a weaker guarantee comes last, since stopping early is then no merit."""
 
     def place(item: tuple[str, Json]) -> tuple[bool, float]:
@@ -91,7 +119,7 @@ def _cheapest_first(result: Json) -> dict[str, Json]:
 
 def identification(result: Json) -> Section:
     """What an answer costs, and how often it is wrong."""
-    strategies = _cheapest_first(result)
+    strategies = cheapest_first(result)
     ends = ["certified", "infeasible", "wrong"]
     if not any(each["infeasible"] for each in strategies.values()):
         ends.remove("infeasible")
@@ -116,13 +144,13 @@ def identification(result: Json) -> Section:
     if timed:
         notes.append("CPU s: the time of those encodes and decodes, without the grading.")
     if _NONE in map(cost, strategies.values()):
+        advice = ", or used up the clips. Trace more, or add --resample to draw them again."
+        if result["resample"]:
+            answered = list(_trusted(result, "measurements"))
+            unfair = answered and _cut_short(result, answered[-1])
+            advice = f".{unfair or ' Raise --max-measurements.'}"
         notes.append(
-            "No answer: half of the runs or more reached the most measurements allowed"
-            + (
-                ". Raise --max-measurements."
-                if result["resample"]
-                else ", or used up the clips. Trace more, or add --resample to draw them again."
-            )
+            f"No answer: half of the runs or more reached the most measurements allowed{advice}"
         )
     notes.append(
         "Certified: the runs that named a codec. Wrong: those with a false answer"
@@ -142,7 +170,7 @@ def identification(result: Json) -> Section:
 def regret(result: Json) -> Section:
     """What jobs lose, under each way of delivering them."""
     constrained = bool(result["constraints"])
-    strategies = _cheapest_first(result).items()
+    strategies = cheapest_first(result).items()
     ways = [(name, "leader", each) for name, each in strategies]
     played = [(name, "played", each["played"]) for name, each in strategies if each["played"]]
     rows = [

@@ -178,7 +178,9 @@ def _strategies(shown: ProfileStatus) -> Html:
             _pill(_TONES[verdict.status], verdict.status),
             verdict.codec,
             verdict.pool,
-            verdict.measurements,
+            f"no answer in {verdict.measurements:,}"
+            if verdict.status == "insufficient"
+            else verdict.measurements,
             f"{sum(codec.alive for codec in verdict.codecs)} of {len(verdict.codecs)}",
             regret.get(name),
             verdict.details.get("bound"),

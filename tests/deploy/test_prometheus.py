@@ -100,10 +100,10 @@ def test_every_dashboard_query_returns_data(program, cli, tmp_path):
             legend = target["legendFormat"].replace("{{", "{").replace("}}", "}")
             return {legend.format(**each["metric"]): float(each["value"][1]) for each in found}
 
-        spent = {f"{name} (betting)": each["measurements"] for name, each in verdicts.items()}
+        spent = {f"{n} (betting): {v['status']}": v["measurements"] for n, v in verdicts.items()}
         assert len(spent) == 4
         daemon.until(lambda: panel("Measurements spent") == spent)
-        assert panel("Certificate").keys() == spent.keys()
+        assert panel("Certificate").keys() == {f"{name} (betting)" for name in verdicts}
         race = verdicts["race"]
         [winner] = (each for each in race["codecs"] if each["codec"] == race["codec"])
         assert panel("Best setting") == {winner["codec"]: 1}

@@ -1,3 +1,6 @@
+import re
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -10,6 +13,7 @@ from sims.validity import tally
 from sims.workloads import workload
 from strategies import InputError
 from strategies.checks import check_strategy
+from tests.sims.traces import experiment
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +52,29 @@ def test_the_headline_keeps_what_a_bound_is_worth_apart():
     assert said.endswith(
         "is race, with a median of 100 measurements: with the same bound, psp+betting needs 2.5 "
         "times as many; with another bound, psp needs 90.0 times as many."
+    )
+
+
+def test_the_headline_says_when_cpu_time_has_another_winner(result):
+    assert "CPU" not in tables.headline(result)
+    dearer = deepcopy(result)
+    dearer["strategies"]["top-two"]["to_answer"]["cpu_seconds"] = 999
+    assert re.search(
+        r"In CPU time \S+ is cheaper: \S+ seconds against 999", tables.headline(dearer)
+    )
+
+
+def test_a_strategy_that_was_allowed_less_is_not_called_beaten(monkeypatch):
+    monkeypatch.setattr("sims.replay.sampling.ENDLESS_REQUESTS", 50)
+    kinds = measuring_strategies(["psp", "ucb1"])
+
+    def said(**rules):
+        setting = experiment(peaq=[[0.1, 0.9]] * 10, resample=True, **rules)
+        return tables.headline(compare(setting, kinds, range(1)).as_dict())
+
+    [budget] = re.findall(r"is psp, .* ucb1 had to stop sooner .* --max-measurements (\d+)", said())
+    assert re.match(
+        r"[^.]* is ucb1, [^.]* psp needs [\d.]+ times as many.$", said(max_measurements=int(budget))
     )
 
 

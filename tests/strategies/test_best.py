@@ -26,6 +26,11 @@ def test_a_function_meets_each_sample_with_equal_generators():
     assert len(set(drawn[1])) > 5
 
 
+@pytest.mark.parametrize(("bound", "status"), [(None, "insufficient"), ("betting", "certified")])
+def test_the_bound_is_a_choice(bound, status):
+    assert best_of([[0.5, 0.4]] * 500, strategy="lucb", bound=bound, **FINE).status == status
+
+
 def test_a_tie_with_no_tolerance_ends_with_the_calls():
     verdict = best_of(
         lambda name, rng: rng.random(), names=["a", "b"], bounds=(0, 1), epsilon=0, max_calls=50
@@ -47,6 +52,14 @@ def test_a_tie_with_no_tolerance_ends_with_the_calls():
         ([[0, 1]], {"bounds": (0, np.inf)}, "finite"),
         ([[0, 1]], {"seed": -1}, "seed"),
         ([[0, 1]], {"strategy": "cartesian"}, "ratings"),
+        ([[0, 1]], {"names": {"a", "b"}}, "in order"),
+        ([[0, 1]], {"names": 2}, "must list"),
+        ([[0, 1]], {"epsilon": "0.1"}, "epsilon must be a number"),
+        ([[0, 1]], {"delta": None}, "delta must be a number"),
+        ([[0, 1]], {"max_calls": None}, "max_calls must be a number"),
+        ([[0, 1]], {"strategy": None}, "no strategy"),
+        ([[0, 1]], {"bound": "massart"}, "does not apply to race"),
+        ([[0, 1]], {"bound": "tight"}, "no bound 'tight'"),
         (lambda name, rng: 0.5, {}, "names must list"),
         (lambda name, rng: -np.inf, {"names": ["a", "b"]}, "of 'a' is -inf"),
     ],

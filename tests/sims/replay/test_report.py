@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from sims.comparison import compare
@@ -47,6 +49,12 @@ def test_a_degenerate_comparison_still_makes_a_page(setting):
     html = page(setting)
     assert "Cost against ε" in html
     assert "nan" not in html.split("</style>")[1]
+
+
+def test_the_key_figures_are_the_cheapest_and_a_weak_guarantee_is_marked():
+    html = page(experiment(**CLEAR), ["t-race", "psp", "ucb1", "race", "top-two", "lucb+betting"])
+    assert set(re.findall(r"Measurements, ([^<]+)", html)) == {"race", "top-two", "lucb+betting"}
+    assert "t-race (guarantee: asymptotic)" in html
 
 
 def test_the_page_in_a_browser(program, tmp_path):

@@ -80,8 +80,14 @@ def test_the_page_agrees_with_the_folders_of_a_mixed_library(program, tmp_path):
             expect(page.locator(".failures b")).to_have_text(["album/0.flac", MARKUP])
             expect(page.locator(".strategies .busy")).to_have_count(0)
             assert page.locator("#failed").bounding_box()["y"] < page.viewport_size["height"]
+            costs = {
+                name: "no answer in " * (each["status"] == "insufficient")
+                + str(each["measurements"])
+                for name, each in profile["verdicts"].items()
+            }
+            assert costs["psp"].startswith("no answer") and costs["race"].isdigit()
             assert [(row[0], row[4], row[7]) for row in cells(page, ".strategies")] == [
-                (f"{name} {role}", str(profile["verdicts"][name]["measurements"]), "betting")
+                (f"{name} {role}", costs[name], "betting")
                 for name, role in (
                     ("race", "decides"),
                     *((shadow, "shadow") for shadow in ("psp", "ucb1", "top-two")),
