@@ -48,6 +48,8 @@ class Learner:
         self._leader: int | None = None
         self._behind = False
         self._study: asyncio.Task[None] | None = None
+        self._studying = False
+        """It stays true after a study that crashed, so that nobody takes that for a verdict."""
         self._due_since: float | None = None
         self._fault: str | None = None
 
@@ -87,7 +89,7 @@ class Learner:
     def phase(self) -> Phase:
         if self._behind:
             return "catching up"
-        if self._study and not self._study.done():
+        if self._studying:
             return "faulted" if self._fault and not self._due() else "racing"
         return "waiting" if self._due() else "settled"
 
@@ -136,7 +138,7 @@ class Learner:
                 while True:
                     if pool.latest is not None:  # at the start, that of the stored race
                         self._study = group.create_task(self._persist(pool.latest))
-                        self._study.add_done_callback(self._studied)
+                        self._studying = True
                         self._context.pulse.beat()
                     pool.latest = await self._next_snapshot()
         finally:
@@ -177,7 +179,7 @@ class Learner:
             except MeasuringError as error:
                 if self._context.batch:
                     if isinstance(error, UnreadableError):
-                        return
+                        break
                     raise
                 if self._fault != str(error):
                     log.error("cannot race", profile=self.profile.name, error=str(error))
@@ -186,9 +188,8 @@ class Learner:
                 await asyncio.sleep(wait := min(1.5 * wait, _LONGEST_RETRY_SECONDS))
             else:
                 self._fault = None
-                return
-
-    def _studied(self, _: object) -> None:
+                break
+        self._studying = False
         if self.phase == "settled":
             self._due_since = None
         self._context.pulse.beat()

@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 
 from stream.audio.pcm import write_pcm
+from stream.batch.pick import pick
 from stream.engine import open_engine
+from stream.learning.measurer import Measurer, MeasuringError
 from stream.learning.question import build_profile
+from stream.learning.race import LiveRace
 from stream.learning.ranges import Capped
 from stream.model.jobs import JobRequest
 from stream.model.status import Measurement
@@ -101,6 +104,17 @@ def test_a_criterion_that_raises_is_named_and_its_race_resumes(cli, plugin, tmp_
         daemon.until(lambda: not profile()["fault"])
         verdict = profile()["verdicts"]["uniform"]
     assert (verdict["status"], verdict["codec"], verdict["race"]) == ("certified", "opus:96k", 0)
+
+
+async def test_a_fault_reaches_pick_however_long_the_engine_takes_to_stop(settings, monkeypatch):
+    async def broken(*_):
+        raise MeasuringError("cannot measure")
+
+    monkeypatch.setattr(LiveRace, "_answer", broken)
+    monkeypatch.setattr(Measurer, "close", lambda _: asyncio.sleep(0.5))
+    fill(settings.library[0], 1)
+    with pytest.raises(MeasuringError):
+        await pick(settings, lambda *_: None, pytest.fail)
 
 
 def test_unreadable_clips_are_counted_and_over_a_tenth_leave_no_certificate(cli, tmp_path):
