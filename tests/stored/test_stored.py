@@ -1,6 +1,7 @@
 """What users stored with each format version. A real daemon wrote these; never regenerate them.
 
 `state.sql` is a dump of its database, and `results.json` is what it answered for each job.
+`listening` is a group's test, without its audio.
 """
 
 import csv
@@ -14,6 +15,7 @@ from statistics import fmean
 
 import pytest
 
+from stream.listening.group import Group
 from stream.settings import load_settings
 from stream.store import Store
 from stream.store.schema import STEPS
@@ -74,3 +76,13 @@ def test_each_key_of_the_config_keeps_its_value(stored):
     for read, keys in [(settings, written | spelt_out), *tables]:
         for key, value in keys.items():
             assert getattr(read, key) == (stored / value if key in ("out", "state") else value)
+
+
+def test_a_listening_test_keeps_its_links_its_order_and_its_scores():
+    group = Group.resume(Path(__file__).with_name("listening"), Path("/srv/music"), None)
+    sheet = "listener-1-32cc2d", "clip-71c7165cc052"
+    scores = {"opus:16k": 35, "anchor70": 45, "reference": 100, "opus:96k": 92, "anchor35": 10}
+    assert group.host_path == "/host/c9963ac2b8b026bd99a1e98b98832289/"
+    assert group.path_of(sheet[0]) == "/listen/2b8add32aeaf9783238ae592ea6c0312/"
+    assert group.conditions(*sheet) == list(scores)
+    assert group.read_sheets() == {sheet: scores}
