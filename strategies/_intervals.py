@@ -146,7 +146,11 @@ class IntervalStrategy(Strategy):
 
 
 class IntervalBandit(IntervalStrategy, Bandit):
-    """Plays each live codec once, then leaves the choice to `_select`."""
+    """Plays each live codec once, then leaves the choice to `_select`.
+
+    As published, each play uses up a clip. With the betting bound, each codec goes through a finite
+    pool by itself, as in the race, so that a small pool ends on exact means and an answer.
+    """
 
     def __init__(
         self, problem: Problem, pool: int | None = None, seed: int = 0, *, bound: str = "hoeffding"
@@ -155,6 +159,16 @@ class IntervalBandit(IntervalStrategy, Bandit):
         self._worst = max(self._upper)
         self._range = self._worst - min(self._lower) or 1.0
         """A reward is (`_worst` − loss) / `_range`."""
+
+    def _next_request(self, waiting: Sequence[int]) -> Request | None:
+        if not self._bets or self.pool is None:
+            return Bandit._next_request(self, waiting)
+        places = {codec: self.spent[codec] + waiting.count(codec) for codec in self._live}
+        if not (unfinished := [codec for codec, place in places.items() if place < self.pool]):
+            return None
+        if (codec := self.play(waiting)) not in unfinished:
+            codec = min(unfinished, key=self._lower.__getitem__)
+        return Request(range(places[codec], places[codec] + 1), (codec,))
 
     def play(self, waiting: Sequence[int] = ()) -> int:
         if not self._live:

@@ -240,7 +240,7 @@ class Strategy(ABC):
 
 
 class Bandit(Strategy):
-    """A strategy that measures one codec on each clip, so that it can also deliver what it plays.
+    """A strategy that measures one codec at a time, so that it can also deliver what it plays.
 
     Driven by `play` and `learn` in place of `ask` and `tell`, it goes on after a certificate, and
     its guarantee is `none`: clips in arrival order are not a fair sample.
@@ -251,18 +251,21 @@ class Bandit(Strategy):
         """The codec for the next clip. `waiting` lists plays whose results are not in yet."""
 
     def choose(self) -> Request | None:
-        if self.clips == self.pool:
+        return self._next_request(())
+
+    def _next_request(self, waiting: Sequence[int]) -> Request | None:
+        if (place := self.clips + len(waiting)) == self.pool:
             return None
-        return _new(Request, (range(self.clips, self.clips + 1), (self.play(),)))
+        return _new(Request, (range(place, place + 1), (self.play(waiting),)))
 
     def guess(self, count: int) -> list[Request]:
         """What it would play if no further result came in."""
         if (request := self.ask()) is None:
             return []
-        state, waiting, guesses = self.rng.bit_generator.state, list(request.codecs), []
-        for places, _ in super().guess(count):
-            waiting.append(self.play(waiting))
-            guesses.append(Request(places, (waiting[-1],)))
+        state, waiting, guesses = self.rng.bit_generator.state, [*request.codecs], list[Request]()
+        while len(guesses) < count and (request := self._next_request(waiting)):
+            waiting += request.codecs
+            guesses.append(request)
         self.rng.bit_generator.state = state
         return guesses
 

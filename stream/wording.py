@@ -67,6 +67,15 @@ def describe(verdict: Json) -> list[str]:
     ]
 
 
+def describe_cost(status: str, measurements: int) -> str:
+    """So that a strategy which never answered does not look cheap.
+
+    >>> describe_cost("certified", 1320), describe_cost("insufficient", 104)
+    ('1,320', 'no answer in 104')
+    """
+    return f"{'no answer in ' * (status == 'insufficient')}{measurements:,}"
+
+
 def describe_saving(source_bytes: int, output_bytes: int) -> str:
     """Such as "1.2 GB becomes 210 MB: 82% smaller"."""
     change = output_bytes / source_bytes - 1 if source_bytes else 0.0

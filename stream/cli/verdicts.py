@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from stream.cli.output import print_table, say
-from stream.wording import Json, describe
+from stream.wording import Json, describe, describe_cost
 
 
 def print_advice(verdict: Json, *sizes: str) -> None:
@@ -61,7 +61,7 @@ def print_side_by_side(verdicts: Mapping[str, Json]) -> None:
                 verdict.get("bound") or "-",
                 verdict["status"],
                 verdict["codec"] or "-",
-                f"{verdict['measurements']:,}",
+                describe_cost(verdict["status"], verdict["measurements"]),
                 f"{sum(c['alive'] for c in verdict['codecs'])} of {len(verdict['codecs'])}",
             ]
             for name, verdict in verdicts.items()

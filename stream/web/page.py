@@ -12,7 +12,7 @@ from stream.report import Html, stylesheet, table
 from stream.report.markup import tag
 from stream.web import charts
 from stream.web.headline import answer, daemon_notices, profile_notices
-from stream.wording import count, format_bytes
+from stream.wording import count, describe_cost, format_bytes
 
 FAILURES_SHOWN = 5
 _SAMPLES_SHOWN = 4000
@@ -178,9 +178,7 @@ def _strategies(shown: ProfileStatus) -> Html:
             _pill(_TONES[verdict.status], verdict.status),
             verdict.codec,
             verdict.pool,
-            f"no answer in {verdict.measurements:,}"
-            if verdict.status == "insufficient"
-            else verdict.measurements,
+            describe_cost(verdict.status, verdict.measurements),
             f"{sum(codec.alive for codec in verdict.codecs)} of {len(verdict.codecs)}",
             regret.get(name),
             verdict.details.get("bound"),

@@ -8,7 +8,7 @@ from strategies.lucb import LUCB
 from strategies.thompson import Thompson
 from strategies.ucb1 import UCB1
 from strategies.uniform import Uniform
-from tests.strategies.driving import drive, names, resampled, thesis_trace
+from tests.strategies.driving import drive, is_wrong, names, resampled, thesis_trace
 
 BANDITS = [UCB1, LUCB, Thompson]
 
@@ -86,3 +86,24 @@ def test_with_nothing_feasible_it_plays_the_codec_that_comes_closest(kind):
     table = problem.values({"peaq": [[0.9, 0.6, 0.8]], "size": [[0.1, 0.3, 0.2]]})
     bandit = resampled(kind, problem, table)
     assert (bandit.status, bandit.leader, bandit.play()) == ("infeasible", None, 1)
+
+
+@pytest.mark.parametrize("kind", BANDITS)
+@pytest.mark.parametrize("limits", [[], ["size <= 0.5"], ["size <= 0.01"]])
+def test_with_the_betting_bound_a_small_pool_ends_on_the_right_answer(kind, limits):
+    problem = Problem.parse(names(4), "peaq", limits, epsilon=0, slack=0.001)
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        table, audible = rng.random((12, 4, len(problem.criteria))), np.arange(12) % 4 > 0
+        published, fair = kind(problem, 12, seed), kind(problem, 12, seed, bound="betting")
+        drive(published, table, audible)
+        drive(fair, table, audible)
+        assert (published.status, published.measurements) == ("insufficient", 12)
+        assert fair.status in ("certified", "infeasible") and not is_wrong(fair, table[audible])
+
+
+@pytest.mark.parametrize("kind", BANDITS)
+def test_guesses_follow_each_codec_to_the_end_of_a_small_pool(kind):
+    bandit = kind(Problem.parse(names(3), "peaq"), 2, bound="betting")
+    pairs = [(*places, *codecs) for places, codecs in (bandit.ask(), *bandit.guess(9))]
+    assert sorted(pairs) == [(place, codec) for place in range(2) for codec in range(3)]
