@@ -7,7 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
-from multiprocessing import resource_tracker
+from multiprocessing import resource_tracker, synchronize
+from multiprocessing.context import SpawnContext
 from typing import TypeVar
 
 from pebble import ProcessPool
@@ -16,6 +17,20 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _NICENESS = 10
+
+
+class _Spawner(SpawnContext):
+    """Keeps a pool's locks for as long as the pool.
+
+    pebble drops them before it ends its workers, and one that is still starting prints a traceback.
+    """
+
+    def __init__(self) -> None:
+        self._locks: list[synchronize.RLock] = []
+
+    def RLock(self) -> synchronize.RLock:
+        self._locks.append(lock := super().RLock())
+        return lock
 
 
 def core_count() -> int:
@@ -29,9 +44,7 @@ def start_processes(size: int) -> ProcessPool:
     """Start `size` fresh interpreters. Forking is not safe beside threads and an event loop."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
-    processes = ProcessPool(
-        size, initializer=_settle_in, context=multiprocessing.get_context("spawn")
-    )
+    processes = ProcessPool(size, initializer=_settle_in, context=_Spawner())
     # Children inherit the signal mask, so Ctrl-C cannot catch one while it is still importing.
     # The tracker goes first because starting it resets the mask.
     resource_tracker.ensure_running()

@@ -1,4 +1,5 @@
 import asyncio
+import multiprocessing
 import os
 import signal
 import time
@@ -7,7 +8,7 @@ import pytest
 
 from stream.model.jobs import JobError
 from stream.workers.leases import Priority, open_workers
-from stream.workers.processes import map_in_processes
+from stream.workers.processes import map_in_processes, start_processes, stop_processes
 
 
 async def test_a_crash_or_a_hang_fails_one_task_and_spares_its_neighbour():
@@ -70,3 +71,18 @@ async def test_the_most_urgent_waiter_goes_first_and_a_cancelled_one_loses_no_wo
 
 def test_map_keeps_the_order():
     assert list(map_in_processes(abs, range(0, -50, -1), workers=2)) == list(range(50))
+
+
+def test_a_worker_that_is_stopped_while_it_starts_prints_nothing(monkeypatch, capfd):
+    def stop_late(worker):
+        os.kill(worker.pid, signal.SIGCONT)
+        worker.join(30)
+        worker.kill()
+
+    monkeypatch.setattr("pebble.pool.process.stop_process", stop_late)
+    others = set(multiprocessing.active_children())
+    processes = start_processes(1)
+    [worker] = set(multiprocessing.active_children()) - others
+    os.kill(worker.pid, signal.SIGSTOP)
+    stop_processes(processes)
+    assert capfd.readouterr().err == ""
