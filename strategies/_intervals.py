@@ -130,16 +130,16 @@ class IntervalStrategy(Strategy):
         return alive and (proven or excess <= 0)
 
     def intervals(self) -> tuple[Floats, Floats]:
-        if self._bets and self.guarantee != "none" and self.pool not in self.spent:
-            return self._display.intervals()
-        low, high, means = self.problem.low, self.problem.high, self.means
-        delta = self.problem.delta / low.size
-        radii = [
-            1.0 if not n else 0.0 if spent == self.pool else anytime_radius(n, delta)
-            for n, spent in zip(self.counts, self.spent, strict=True)
-        ]
-        reach, means = np.array(radii)[:, None] * (high - low), np.clip(means, low, high)
-        return np.maximum(means - reach, low), np.minimum(means + reach, high)
+        low, high = self.problem.low, self.problem.high
+        means = np.clip(self.means, low, high)
+        if self._bets and self.guarantee != "none":
+            low, high = self._display.intervals()
+        else:
+            delta = self.problem.delta / low.size
+            reach = [[anytime_radius(n, delta) if n else 1.0] for n in self.counts] * (high - low)
+            low, high = np.maximum(means - reach, low), np.minimum(means + reach, high)
+        exact = (np.equal(self.spent, self.pool or 0) & np.greater(self.counts, 0))[:, None]
+        return np.where(exact, means, low), np.where(exact, means, high)
 
     def loss_intervals(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         return np.array(self._lower), np.array(self._upper)
@@ -160,11 +160,11 @@ class IntervalBandit(IntervalStrategy, Bandit):
         self._range = self._worst - min(self._lower) or 1.0
         """A reward is (`_worst` − loss) / `_range`."""
 
-    def _next_request(self, waiting: Sequence[int]) -> Request | None:
+    def _next_request(self, place: int, waiting: Sequence[int]) -> Request | None:
         if not self._bets or self.pool is None:
-            return Bandit._next_request(self, waiting)
+            return Bandit._next_request(self, place, waiting)
         places = {codec: self.spent[codec] + waiting.count(codec) for codec in self._live}
-        if not (unfinished := [codec for codec, place in places.items() if place < self.pool]):
+        if not (unfinished := [codec for codec in places if places[codec] < self.pool]):
             return None
         if (codec := self.play(waiting)) not in unfinished:
             codec = min(unfinished, key=self._lower.__getitem__)

@@ -251,10 +251,10 @@ class Bandit(Strategy):
         """The codec for the next clip. `waiting` lists plays whose results are not in yet."""
 
     def choose(self) -> Request | None:
-        return self._next_request(())
+        return self._next_request(self.clips, ())
 
-    def _next_request(self, waiting: Sequence[int]) -> Request | None:
-        if (place := self.clips + len(waiting)) == self.pool:
+    def _next_request(self, place: int, waiting: Sequence[int]) -> Request | None:
+        if place == self.pool:
             return None
         return _new(Request, (range(place, place + 1), (self.play(waiting),)))
 
@@ -262,8 +262,10 @@ class Bandit(Strategy):
         """What it would play if no further result came in."""
         if (request := self.ask()) is None:
             return []
-        state, waiting, guesses = self.rng.bit_generator.state, [*request.codecs], list[Request]()
-        while len(guesses) < count and (request := self._next_request(waiting)):
+        state, waiting, guesses = self.rng.bit_generator.state, list(request.codecs), []
+        for _ in range(count):
+            if (request := self._next_request(request.places.stop, waiting)) is None:
+                break
             waiting += request.codecs
             guesses.append(request)
         self.rng.bit_generator.state = state

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from strategies import Problem
+from strategies import Problem, Request
 from strategies.lucb import LUCB
 from strategies.thompson import Thompson
 from strategies.ucb1 import UCB1
@@ -107,3 +107,24 @@ def test_guesses_follow_each_codec_to_the_end_of_a_small_pool(kind):
     bandit = kind(Problem.parse(names(3), "peaq"), 2, bound="betting")
     pairs = [(*places, *codecs) for places, codecs in (bandit.ask(), *bandit.guess(9))]
     assert sorted(pairs) == [(place, codec) for place in range(2) for codec in range(3)]
+
+
+def test_a_codec_that_ends_the_pool_leaves_the_others_their_betting_ranges():
+    problem, pool = Problem.parse(names(2), "peaq", epsilon=0), 300
+    table = np.tile([[0.3], [0.303]], (pool, 1, 1))
+    bandit = UCB1(problem, pool, bound="betting")
+    while pool not in bandit.spent:
+        before, request = bandit.verdict().codecs[1], bandit.ask()
+        bandit.tell(table[request.places][:, request.codecs])
+    ended, other = bandit.verdict().codecs
+    assert ended.criteria["peaq"].low == ended.criteria["peaq"].high == pytest.approx(0.3)
+    assert other.criteria == before.criteria
+
+
+def test_a_bandit_with_requests_of_its_own_guesses_the_places_after_them():
+    class Eager(UCB1):
+        def choose(self):
+            return super().choose() if self.clips else Request(range(1), (0, 1, 2))
+
+    guesses = Eager(Problem.parse(names(3), "peaq"), 2).guess(3)
+    assert [guess.places for guess in guesses] == [range(1, 2)]
