@@ -136,9 +136,10 @@ class IntervalStrategy(Strategy):
             low, high = self._display.intervals()
         else:
             delta = self.problem.delta / low.size
-            reach = [[anytime_radius(n, delta) if n else 1.0] for n in self.counts] * (high - low)
+            radii = np.array([[anytime_radius(n, delta) if n else 1.0] for n in self.counts])
+            reach = radii * (high - low)
             low, high = np.maximum(means - reach, low), np.minimum(means + reach, high)
-        exact = (np.equal(self.spent, self.pool or 0) & np.greater(self.counts, 0))[:, None]
+        exact = [[self.spent[k] == self.pool and n > 0] for k, n in enumerate(self.counts)]
         return np.where(exact, means, low), np.where(exact, means, high)
 
     def loss_intervals(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:

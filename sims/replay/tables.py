@@ -101,7 +101,9 @@ def _cut_short(result: Json, rival: str) -> str:
         for name, each in strategies.items()
         if cost(each) == _NONE and each["median_measurements"] < price
     )
-    return bool(names) * (
+    if not names:
+        return ""
+    return (
         f" But {names} had to stop sooner than {rival}, and may cost less: to allow all the same, "
         f"add --max-measurements {math.ceil(price)}."
     )
@@ -147,8 +149,8 @@ def identification(result: Json) -> Section:
         advice = ", or used up the clips. Trace more, or add --resample to draw them again."
         if result["resample"]:
             answered = list(_trusted(result, "measurements"))
-            unfair = answered and _cut_short(result, answered[-1])
-            advice = f".{unfair or ' Raise --max-measurements.'}"
+            caveat = _cut_short(result, answered[-1]) if answered else ""
+            advice = "." + (caveat or " Raise --max-measurements.")
         notes.append(
             f"No answer: half of the runs or more reached the most measurements allowed{advice}"
         )
