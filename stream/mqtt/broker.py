@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.contexts import BrokerConfig, ListenerConfig, ListenerType
+from amqtt.session import Session
 
 from strategies import InputError
 
@@ -24,10 +26,28 @@ class _BoundedReader(StreamReaderAdapter):
         return await super().read(n)
 
 
+class _Broker(Broker):
+    """Retained messages answer a subscription, as MQTT asks.
+
+    amqtt would also send a client that connects those of every other client's subscriptions, and
+    drop it if one of them changed meanwhile.
+    """
+
+    async def _publish_retained_messages_for_subscription(self, *_: Any) -> None:
+        pass
+
+    async def _handle_subscription(
+        self, session: Session, handler: Any, packet: asyncio.Future[Any]
+    ) -> None:
+        await super()._handle_subscription(session, handler, packet)
+        for subscription in packet.result().topics:
+            await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
 @asynccontextmanager
 async def embedded_broker(port: int) -> AsyncIterator[int]:
     """Run a broker, and give its port: any free one if `port` is 0."""
-    broker = Broker(
+    broker = _Broker(
         BrokerConfig(
             listeners={"default": ListenerConfig(type=ListenerType.EXTERNAL)},
             plugins={"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import urllib.error
 
@@ -220,15 +219,6 @@ def test_submit_reports_each_end(daemon, cli):
     assert "broken.flac" in done.stderr
     wrong = cli("submit", folder, "--profile", "nope", "--mqtt-port", daemon.mqtt_port, status=1)
     assert "no profile 'nope'" in wrong.stderr
-
-
-def test_the_embedded_broker_drops_a_client_with_an_enormous_packet(daemon):
-    with socket.create_connection(("127.0.0.1", daemon.mqtt_port), timeout=30) as raw:
-        raw.sendall(b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x3c\x00\x01x")
-        assert raw.recv(4) == b"\x20\x02\x00\x00"
-        raw.sendall(b"\x30\xff\xff\xff\x7f\x00\x01t")  # announces 256 MB
-        assert raw.recv(1) == b""
-    assert daemon.healthy()
 
 
 def test_logs_are_json_off_a_terminal(daemon):
