@@ -8,6 +8,7 @@ from typing import Any
 from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.contexts import BrokerConfig, ListenerConfig, ListenerType
+from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler
 from amqtt.session import Session
 
 from strategies import InputError
@@ -34,14 +35,19 @@ class _Broker(Broker):
     """
 
     async def _publish_retained_messages_for_subscription(self, *_: Any) -> None:
-        pass
+        """amqtt calls this for a connection too, so `_handle_subscription` does its work."""
 
     async def _handle_subscription(
-        self, session: Session, handler: Any, packet: asyncio.Future[Any]
+        self, session: Session, handler: BrokerProtocolHandler, packet: asyncio.Future[Any]
     ) -> None:
         await super()._handle_subscription(session, handler, packet)
-        for subscription in packet.result().topics:
-            await super()._publish_retained_messages_for_subscription(subscription, session)
+        sending = [
+            handler.mqtt_publish(topic, message.data, min(qos, message.qos), retain=True)
+            for wanted, qos in packet.result().topics
+            for topic, message in self.retained_messages.items()
+            if self._matches(topic, wanted)
+        ]
+        await asyncio.gather(*sending, return_exceptions=True)  # a client need not stay to answer
 
 
 @asynccontextmanager
