@@ -33,9 +33,14 @@ def eventually(look, seconds=90, explain=lambda: ""):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that the system gives nobody else for a minute, though a server may ask for it.
+
+    That is what becomes of a port whose end of a connection closes first (TIME_WAIT).
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()):
+            server.accept()[0].close()
+        return server.getsockname()[1]
 
 
 def listening(port):
