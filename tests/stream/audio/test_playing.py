@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from stream.audio.pcm import convert as resample
 from stream.audio.source import identity, probe
 from stream.audio.tags import read_tags
 from stream.audio.transcode import retag, transcode
+from tests.harness import eventually
 from tests.stream.audio.files import AAC, MP3, OPUS, convert, level_at, sound, tone, write
 
 PITCHES = {"FL": 300, "FR": 500, "FC": 700, "LFE": 60, "BL": 900, "BR": 1100}
@@ -179,25 +179,26 @@ def played_by_mpd(tools, program, folder):
     socket, raw = folder.parent / "socket", folder.parent / "played"
     command = f"cat > {raw}.part; mv {raw}.part {raw}"
     output = f'type "pipe"\nname "p"\nformat "48000:16:2"\ncommand "{command}"'
+    # A pipe takes a track at once, and a busy mpd then loses its place. This keeps real time.
+    clock = 'type "null"\nname "clock"\nsync "yes"'
     (config := folder.parent / "mpd.conf").write_text(
         f'music_directory "{folder}"\ndb_file "{folder.parent}/db"\nbind_to_address "{socket}"\n'
-        f'zeroconf_enabled "no"\naudio_output {{\n{output}\n}}\n'
+        f'zeroconf_enabled "no"\naudio_output {{\n{output}\n}}\naudio_output {{\n{clock}\n}}\n'
     )
 
-    def wait_for(path):
-        deadline = time.monotonic() + 60
-        while not path.exists():
-            assert time.monotonic() < deadline and mpd.poll() is None
-            time.sleep(0.02)
+    def answers():
+        assert mpd.poll() is None
+        asked = subprocess.run([program("mpc"), "--host", socket], capture_output=True, check=False)
+        return asked.returncode == 0
 
     with subprocess.Popen(
         [program("mpd"), "--no-daemon", config], stderr=subprocess.DEVNULL
     ) as mpd:
         try:
-            wait_for(socket)
+            eventually(answers)
             for command in (("update", "--wait"), ("add", "/"), ("play",)):
                 tools.run("mpc", "--host", socket, *command)
-            wait_for(raw)
+            eventually(raw.exists)
         finally:
             mpd.terminate()
     return np.frombuffer(raw.read_bytes(), np.int16).reshape(-1, 2).T / 32768
