@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.harness import Client, Daemon, Mosquitto, eventually
+from tests.harness import Client, Mosquitto, eventually
+from tests.warm import Daemon
 
 NEW_SESSION, OLD_SESSION = b"\x20\x02\x00\x00", b"\x20\x02\x01\x00"
 GOODBYE = b"\xe0\x00"
