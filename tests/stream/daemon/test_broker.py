@@ -33,12 +33,12 @@ def port(request, program, tmp_path):
 
 
 @contextmanager
-def connected(port, name, lasting=False):
+def connected(port, name, lasting=False, answers=(NEW_SESSION,)):
     """A bare MQTT connection, which shows every byte. `name` is one letter."""
     flags = b"\x00" if lasting else b"\x02"
     with socket.create_connection(("127.0.0.1", port), timeout=30) as raw:
         raw.sendall(b"\x10\x0d\x00\x04MQTT\x04" + flags + b"\x00\x3c\x00\x01" + name)
-        assert read(raw, 4) in (NEW_SESSION, OLD_SESSION)
+        assert read(raw, 4) in answers
         yield raw
 
 
@@ -60,8 +60,9 @@ def test_a_client_hears_only_what_it_subscribed_to(port):
 
 
 def test_a_retained_message_answers_a_subscription_and_not_a_connection(port):
-    for _ in ("new", "resumed"):
-        with connected(port, b"a", lasting=True) as raw:
+    resumed = OLD_SESSION, NEW_SESSION  # amqtt keeps a session for about a second at most
+    for answers in ([NEW_SESSION], resumed):
+        with connected(port, b"a", lasting=True, answers=answers) as raw:
             subscribe(raw, b"kept", 0)
             assert read(raw, 9) == b"\x31\x07\x00\x04kept1"
             raw.sendall(GOODBYE)
