@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from stream.workers import processes
 from tests import harness
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -79,7 +80,7 @@ def _main(command, paths, cwd, environment):
     from stream.cli.main import main
 
     try:
-        with patch("multiprocessing.get_context", return_value=_CONTEXT):
+        with patch.object(processes._Spawner, "Process", _CONTEXT.Process):
             main()
     finally:
         atexit._run_exitfuncs()  # a fork ends without them
