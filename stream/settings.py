@@ -1,27 +1,25 @@
 """Settings from flags, `CODECRACE_*` variables and a TOML file, in that order of precedence."""
 
 import difflib
-import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
-    Field,
     SecretStr,
     ValidationError,
     ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from strategies import InputError
 from strategies.lifecycle import SHADOW_BUDGET
 from strategies.quality import parse_quality
+from stream.declared import DaemonKeys, ProfileKeys, Setting
 
 PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 MAX_PROFILES = 64
@@ -31,108 +29,35 @@ MAX_CONFIG_BYTES = 2**20
 _PROBLEM_KEYS = {"quality", "minimize", "require", "epsilon", "slack"}
 
 
-def _split(separator: str) -> BeforeValidator:
-    """Let one string stand for a list, as it must in a variable."""
-
-    def split(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return [part.strip() for part in value.split(separator) if part.strip()]
-
-    return BeforeValidator(split)
-
-
-def _absolute(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("base", ""), path.expanduser()).absolute()
-
-
-def _floor(value: float) -> float:
-    if not (1 <= value <= 5 or -4 <= value <= 0):
-        raise ValueError("give a quality from 1 to 5, or an ODG from -4 to 0")
-    return value
-
-
-def _limit(value: Any) -> str | None:
-    text = str(value).replace(" ", "")
-    if value is not None and not re.fullmatch(r"[0-9]{1,12}|(100|[0-9]{1,2}(\.[0-9]+)?)%", text):
-        raise ValueError("give a count of files, such as 200, or a share, such as 20%")
-    return None if value is None else text
-
-
-def _art(value: Any) -> str | int:
-    text = str(value).strip().lower().removesuffix("px").strip()
-    if text not in ("keep", "none") and not (re.fullmatch("[0-9]{1,5}", text) and int(text) >= 16):
-        raise ValueError("give keep, none, or the longest side in pixels, from 16 up")
-    return int(text) if text.isdecimal() else text
-
-
-def _token(value: SecretStr) -> SecretStr:
+def _check_token(value: SecretStr) -> None:
     if not re.fullmatch("[!-~]{16,256}", value.get_secret_value()):
         raise ValueError("give 16 to 256 ASCII characters, with no space")
-    return value
 
 
-_WORD = BeforeValidator(lambda value: str(value).strip().lower())
-Place = Annotated[Path, AfterValidator(_absolute)]
-Port = Annotated[int, Field(ge=0, le=65535)]
-
-
-class ProfileSettings(BaseModel):
+class ProfileSettings(BaseModel, ProfileKeys):
     """What one profile decides and delivers. docs/configuration.md describes each key."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    codecs: Annotated[list[str], _split(",")] = ["music"]
-    quality: str | float | None = None
-    minimize: str | None = None
-    require: Annotated[list[str], _split(";")] = []
-    epsilon: float | None = None
-    delta: float = 0.05
-    slack: float | None = None
-    seed: int = Field(default=0, ge=0)
-    strategy: str | None = None
-    bound: str | None = None
-    first_batch: int | None = Field(default=None, ge=1)
-    shadow: Annotated[list[str], _split(",")] = []
-    shadow_budget: int = Field(default=SHADOW_BUDGET, ge=1)
-    deliver: Literal["leader", "played"] = "leader"
-    guard: Annotated[float, AfterValidator(_floor)] | None = None
-    scale: str = "0:100"
-    lossy: Literal["copy", "transcode"] = "copy"
-    out: Place | None = None
-    max_rate: int | None = Field(default=None, ge=8000)
-    max_channels: int | None = Field(default=None, ge=1)
-    match: Annotated[list[str], _split(";")] = []
-    recent: int | None = Field(default=None, ge=1)
-    extra_copy: bool = False
-    exclude: Annotated[list[str], _split(";")] = []
-    prune: bool = False
-    max_prune: Annotated[str | None, BeforeValidator(_limit)] = None
-    overwrite: bool = False
-    names: Annotated[Literal["source", "portable"], _WORD] = "source"
-    id3: Annotated[Literal["2.4", "2.3"], _WORD] = "2.4"
-    art: Annotated[Literal["keep", "none"] | int, BeforeValidator(_art)] = "keep"
+    shadow_budget: Annotated[int, Setting(least=1)] = SHADOW_BUDGET
+
+    @field_validator("*")
+    @classmethod
+    def _make_paths_absolute(cls, value: Any, info: ValidationInfo) -> Any:
+        """A relative path starts from the config file's folder, or else from the current one."""
+        if isinstance(value, list):
+            return [cls._make_paths_absolute(item, info) for item in value]
+        if isinstance(value, Path):
+            base = (info.context or {}).get("base", "")
+            return Path(base, value.expanduser()).absolute()
+        return value
 
 
-class Settings(ProfileSettings):
+class Settings(ProfileSettings, DaemonKeys):
     """The daemon's settings. The profile keys among them make the `default` profile."""
 
-    library: Annotated[list[Place], _split(os.pathsep)] = []
-    state: Place | None = None
-    watch: bool = False
-    workers: int | None = Field(default=None, ge=1, le=1024)
-    scheduler: str | None = None
-    task_timeout: float = Field(default=300, gt=0)
-    broker: str | None = None
-    mqtt_port: Port = 1883
-    username: str | None = None
     password: SecretStr | None = None
-    ca_file: Place | None = None
-    http_host: str = "127.0.0.1"
-    http_port: Port = 9464
-    http_names: Annotated[list[str], _split(",")] = []
-    http_token: Annotated[SecretStr, AfterValidator(_token)] | None = None
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    http_token: Annotated[SecretStr | None, Setting(check=_check_token)] = None
     profiles: dict[str, ProfileSettings] = {}
 
     def each_profile(self) -> dict[str, ProfileSettings]:

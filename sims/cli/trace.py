@@ -11,7 +11,7 @@ from stream.cli.running import run
 from stream.wording import count
 
 
-@o.takes(o.CODING, codecs=o.Codecs, seed=o.Seed, lossy=o.Lossy, workers=o.Workers)
+@o.takes("codecs", "seed", "lossy", "workers", o.CODING)
 def trace(
     output: Annotated[
         Path,

@@ -10,7 +10,7 @@ from stream.cli.output import print_json, say
 from stream.cli.verdicts import print_advice, print_side_by_side
 from stream.wording import Json, count, format_bytes
 
-_to_daemon = o.takes(config=o.Config, http_host=o.HttpHost, http_port=o.HttpPort)
+_to_daemon = o.takes("config", "http_host", "http_port")
 
 
 @_to_daemon

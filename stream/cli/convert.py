@@ -29,7 +29,7 @@ _VERBS = {"encoded": "encode", "retagged": "retag", "moved": "move", "adopted": 
 _VERBS |= {"copied": "copy", "pruned": "prune"}
 
 
-@o.takes(o.QUESTION, o.MIRROR, o.CODING, {"guard": o.Guard})
+@o.takes(o.QUESTION, o.MIRROR, o.CODING, "guard")
 def convert(
     source: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="SRC")],
     mirror: Annotated[Path, Argument(help="Where its transcoded mirror goes.", metavar="DST")],

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from stream.batch.pick import Picked
 
 
-@o.takes(o.QUESTION, o.CODING, {"shadow": o.Shadow})
+@o.takes(o.QUESTION, o.CODING, "shadow")
 def pick(
     folder: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="DIR")],
     report: Annotated[

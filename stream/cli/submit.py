@@ -11,7 +11,7 @@ from stream.cli.output import print_json, progress, say, warn
 from stream.cli.running import run
 
 
-@o.takes(o.BROKER, config=o.Config)
+@o.takes("config", o.BROKER)
 def submit(
     paths: Annotated[
         list[Path], Argument(help="Audio files, or folders of them.", metavar="PATH...")

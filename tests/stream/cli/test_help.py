@@ -2,13 +2,16 @@
 
 import re
 from importlib.metadata import entry_points
+from typing import get_args
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from stream.cli import options
 from stream.cli.help import TASKS, ByTask, GroupedFlags
 from stream.cli.options import DEVICE, SOUND, STATISTICS, UPKEEP
+from stream.declared import SETTINGS
 
 COMMANDS = {entry.name: entry for entry in entry_points(group="codecrace.commands")}
 STATISTICAL = {"--minimize", "--require", "--epsilon", "--delta", "--slack", "--seed", "--bound"}
@@ -51,3 +54,21 @@ def test_each_flag_is_listed_once_and_the_statistical_ones_apart(name):
     assert sum(map(len, listed.values())) == len(parameters) + 1  # and --help
     flags = {flag for parameter in parameters for flag in parameter.opts}
     assert flags & STATISTICAL <= set(listed.get(STATISTICS, ()))
+
+
+def test_serve_has_a_flag_for_each_setting_with_help():
+    flags = set(COMMANDS["serve"].load().__signature__.parameters)
+    assert flags == {"config"} | {name for name, setting in SETTINGS.items() if setting.help}
+
+
+def test_an_alias_has_the_type_of_its_settings_flag():
+    derived = COMMANDS["serve"].load().__annotations__
+    name_by_help = {setting.help: name for name, setting in SETTINGS.items()}
+    checked = []
+    for alias in vars(options).values():
+        match get_args(alias):
+            case kind, typer.models.OptionInfo(help=text) if text in name_by_help:
+                name = name_by_help[text]
+                assert kind == get_args(derived[name])[0], name
+                checked.append(name)
+    assert "guard" in checked
