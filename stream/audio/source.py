@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate, chain, islice, pairwise
@@ -253,15 +253,30 @@ def probe(path: Path) -> SourceInfo:
 def identity(path: Path) -> str:
     """A hash of a file's audio, which retagging leaves unchanged."""
     with open_source(path) as source:
-        decoder = source.stream.codec_context
-        digest = hashlib.sha256(f"{decoder.name} {source.form.rate} {source.form.layout}".encode())
-        if source.emphasis:
-            digest.update(str(source.emphasis).encode())
-        # FLAC's STREAMINFO ends in an MD5 of the samples, or in zeros.
-        md5 = (decoder.extradata or b"")[18:34] if decoder.name == "flac" else b""
-        if any(md5):
-            digest.update(md5)
-        else:
-            for packet in source.packets():
-                digest.update(memoryview(packet))
-        return digest.hexdigest()[:32]
+        if md5 := _stated_md5(source):
+            return _hash_audio(source, [md5])
+        return _hash_audio(source, map(memoryview, source.packets()))
+
+
+def stated_identity(path: Path) -> str | None:
+    """What `identity` gives, if the header is enough to tell: in FLAC with an MD5. Else None."""
+    with open_source(path) as source:
+        md5 = _stated_md5(source)
+        return _hash_audio(source, [md5]) if md5 else None
+
+
+def _stated_md5(source: Source) -> bytes | None:
+    """FLAC's STREAMINFO ends in an MD5 of the samples, or in zeros."""
+    decoder = source.stream.codec_context
+    md5 = (decoder.extradata or b"")[18:34]
+    return md5 if decoder.name == "flac" and any(md5) else None
+
+
+def _hash_audio(source: Source, contents: Iterable[bytes | memoryview]) -> str:
+    decoder = source.stream.codec_context
+    digest = hashlib.sha256(f"{decoder.name} {source.form.rate} {source.form.layout}".encode())
+    if source.emphasis:
+        digest.update(str(source.emphasis).encode())
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()[:32]
