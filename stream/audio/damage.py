@@ -30,7 +30,7 @@ _MP4_NEEDED_ATOMS = (b"moov", b"mdat", b"moof")
 
 # Sample rates by the version bits: MPEG 2.5, 2 and 1.
 _MPEG_RATES = {0: (11_025, 12_000, 8_000), 2: (22_050, 24_000, 16_000), 3: (44_100, 48_000, 32_000)}
-# Bitrates by layer. Index 0 is the free format, which FFmpeg cannot read.
+# Bitrates by layer. Index 0 is the free format, whose headers give no size.
 _MPEG1_KBPS = {
     1: (0, 32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448),
     2: (0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384),
@@ -44,6 +44,9 @@ _MPEG2_KBPS = {
 # A Xing header whose flags say that it counts both the frames and the bytes.
 _XING = re.compile(rb".{13,38}?(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f](.{4})(.{4})", re.DOTALL)
 _XING_BYTES = 54
+_FREE_FORMAT_MP3 = re.compile(
+    rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\x00-\x0b].{10,35}(Xing|Info)", re.DOTALL
+)
 # Other data all but never looks like this many frames in a row.
 _CONVINCING_FRAMES = 5
 _CHUNK = 1 << 16
@@ -66,6 +69,8 @@ def is_damaged(output: Path) -> bool:
 
 def _is_whole(file: BinaryIO) -> bool:
     start, stop = after_id3(file), _before_trailing_tags(file)
+    if _FREE_FORMAT_MP3.match(read_at(file, start, _XING_BYTES)):
+        return True  # FFmpeg cannot judge it, and we never write or copy one.
     with read_source(cast(BinaryIO, _Head(file, stop))) as audio:
         kind = audio.kind
     if kind == "ogg":
@@ -178,14 +183,16 @@ def _end_of_whole_mp3(file: BinaryIO, start: int, stop: int) -> int | None:
     """Where an MP3's frames end. None if they have a gap, or fall short of what is promised."""
     start = _after_zeros(file, start)
     frames, end = _follow_frames(file, start, stop)
-    if not frames or end > stop or _has_frames(file, end, stop):
+    if not frames or end > stop:
         return None
-    if xing := _XING.match(read_at(file, start, _XING_BYTES)):
-        promised_frames, promised_bytes = (int.from_bytes(field, "big") for field in xing.groups())
-        # Encoders differ in what they count, so either number will do. Xing has the first frame.
-        if frames - 1 < promised_frames and end - start < promised_bytes:
-            return None
-    return end
+    xing = _XING.match(read_at(file, start, _XING_BYTES))
+    if not xing:
+        return None if _has_frames(file, end, stop) else end
+    promised_frames, promised_bytes = (int.from_bytes(field, "big") for field in xing.groups())
+    # Encoders differ in what they count, so either number will do. Xing has the first frame.
+    if frames - 1 >= promised_frames or end - start >= promised_bytes:
+        return end
+    return None
 
 
 def _after_zeros(file: BinaryIO, position: int) -> int:

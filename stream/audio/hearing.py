@@ -31,15 +31,18 @@ _LENGTH_LEEWAY_SECONDS = 0.06
 # Differences below this power, 70 dB under full scale, count for little.
 _FAINT = 1e-7
 # A match is the ratio of the source to all else in a second of output, in dB.
+# One that is this good needs no second look.
 _GOOD_MATCH_DB = 5.0
-_CHANCE_MATCH_DB = -25.0
+# Anything lower counts as this. White noise matches itself at -31 dB after opus:6k.
+_CHANCE_MATCH_DB = -42.0
+# On real audio, another FFmpeg's encodes fell short by up to 8 dB, and other tracks by 18 or more.
 _FAR_BETTER_DB = 9.0
 
 
 class Hearing(NamedTuple):
     """`quality` is the score, from 1 to 5, of the clip whose waveform matched worst.
 
-    It is None if the output is not the same, or if the source is silent or too short to grade.
+    It is None if `same` is False, or if the source is silent or too short to grade.
     """
 
     same: bool

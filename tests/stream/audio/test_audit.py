@@ -174,6 +174,15 @@ def test_whole_files_of_other_encoders_are_not_damaged(tools, tmp_path):
         assert is_damaged(path), path.name
 
 
+def test_joined_and_free_format_mp3s_are_not_damaged(tools, tmp_path):
+    source = write(tmp_path / "x.flac", title="T")
+    output = convert(source, MP3)[0]
+    output.write_bytes(2 * output.read_bytes())
+    assert not is_damaged(output)
+    tools.run("lame", "--freeformat", "-b", 400, write(tmp_path / "x.wav"), output)
+    assert not is_damaged(output)
+
+
 def test_lengths_may_differ_by_60_ms(tmp_path, codec):
     output = convert(write(tmp_path / "x.flac", 0.5), codec)[0]
     assert same_length(write(tmp_path / "near.flac", 0.55), output)
@@ -222,7 +231,7 @@ def test_a_downmix_is_decoded_only_for_its_gain(tmp_path, monkeypatch):
     assert same_tags(source, output, "mp3", Style())
 
 
-@pytest.mark.parametrize("name", ["opus:12k", "mp3:v9", "aac:16k"])
+@pytest.mark.parametrize("name", ["opus:6k", "mp3:v9", "aac:16k"])
 def test_noise_at_the_lowest_rates_is_told_from_other_noise(tmp_path, name):
     codec, source = parse_codec(name), saved(tmp_path / "x.flac", noise(1))
     output = convert(source, codec)[0]
