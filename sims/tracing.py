@@ -65,7 +65,7 @@ async def trace_folder(
 
     Clips go in the order of their files, as jobs would arrive; a `limit` takes a fair sample.
     """
-    async with open_engine(settings, batch=True, delivering=False) as engine:
+    async with open_engine(settings, batch=True) as engine:
         profile, [folder] = engine.profiles[DEFAULT], settings.library
         criteria, present = _rows_in(output, profile.measured)
         files, faults = await enroll(engine, scan(folder, warn), show)

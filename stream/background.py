@@ -1,11 +1,14 @@
 """How the event loop's tasks are tied to a block, and how they wait for one another."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+_PAGE = 500
 
 
 @asynccontextmanager
@@ -18,10 +21,39 @@ async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
             for task in tasks:
                 task.cancel()
     except BaseExceptionGroup as errors:
-        first: BaseException = errors
-        while isinstance(first, BaseExceptionGroup):
-            first = first.exceptions[0]
-        raise first from first.__cause__
+        _raise_first(errors)
+
+
+async def in_pages(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map`, giving the event loop a turn now and then."""
+    found = []
+    for number, item in enumerate(items, start=1):
+        found.append(function(item))
+        if number % _PAGE == 0:
+            await asyncio.sleep(0)
+    return found
+
+
+async def in_turns(count: int, work: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
+    """Do `work` on each item, `count` at a time. The first error ends all, and is raised bare."""
+    remaining = iter(items)
+
+    async def take_items() -> None:
+        for item in remaining:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(count):
+                group.create_task(take_items())
+    except BaseExceptionGroup as errors:
+        _raise_first(errors)
+
+
+def _raise_first(errors: BaseException) -> NoReturn:
+    while isinstance(errors, BaseExceptionGroup):
+        errors = errors.exceptions[0]
+    raise errors from errors.__cause__
 
 
 class Pulse:

@@ -2,12 +2,10 @@
 
 import asyncio
 import gc
-import os
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import structlog
@@ -15,6 +13,7 @@ import structlog
 from strategies import InputError
 from stream.background import background
 from stream.engine import Engine, open_engine
+from stream.library.mounts import state_home
 from stream.library.scan import scan
 from stream.model.status import EngineStatus, Show, Warn
 from stream.mqtt.connection import Broker
@@ -43,8 +42,7 @@ async def open_daemon(settings: Settings) -> AsyncIterator[Daemon]:
     if not settings.library:
         raise InputError("give --library: the folder that jobs may read")
     if settings.state is None:
-        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        settings = settings.model_copy(update={"state": home / "codecrace"})
+        settings = settings.model_copy(update={"state": state_home()})
     broker = Broker.of(settings)
     async with AsyncExitStack() as stack:
         engine = await stack.enter_async_context(open_engine(settings))

@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,30 +24,32 @@ from stream.learning.learner import Learner
 from stream.learning.question import bound_warnings, build_profile
 from stream.library.outages import Outages
 from stream.library.roots import Libraries, real_path
-from stream.mirror.fitting import set_budget, within_budget
-from stream.mirror.folder import OutputFolder, check_output_folder
-from stream.mirror.forecast import Forecaster
-from stream.mirror.survey import Mirror
-from stream.mirror.writer import Writer
+from stream.mirror.answers import Caller
+from stream.mirror.fitting import within_budget
+from stream.mirror.folder import OutputFolder
+from stream.mirror.mirror import Mirror
+from stream.mirror.recipe import Recipe
+from stream.mirror.safety import hold_folder, refuse_if_in_library, refuse_if_unmounted
+from stream.mirror.sizes import Size, Sizer
 from stream.model.jobs import File, Job, JobError, JobRequest
 from stream.model.messages import Vote
-from stream.model.mirror import MirrorPlan, Outlook, Scan
-from stream.model.profile import DEFAULT, Profile
+from stream.model.mirror import Report, Request, Scan
+from stream.model.profile import DEFAULT, Choice, Profile
 from stream.model.status import (
     ClipRef,
     EngineStatus,
     Fault,
-    MirrorStatus,
     Outage,
     ProfileStatus,
     Readings,
+    Show,
+    Warn,
 )
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME, unusable
-from stream.workers import tasks
 from stream.workers.context import Context
-from stream.workers.leases import open_workers
+from stream.workers.leases import Priority, open_workers
 
 T = TypeVar("T")
 
@@ -57,7 +59,7 @@ _RESULTS_AT_ONCE = 200
 class Engine:
     """Takes jobs and ratings, and turns them into verdicts and outputs. Reading changes nothing."""
 
-    def __init__(self, context: Context, profiles: Mapping[str, Profile], delivering: bool) -> None:
+    def __init__(self, context: Context, profiles: Mapping[str, Profile]) -> None:
         self._context = context
         self._store = context.store
         self.id = context.store.id
@@ -71,13 +73,12 @@ class Engine:
         self._mirrors = {
             n: Mirror(context, profiles[n], folders[roots[n]], profiles) for n in roots
         }
-        self._writers = {name: Writer(context, mirror) for name, mirror in self._mirrors.items()}
-        self._queue = queue = Queue(context, profiles, self._mirrors, delivering)
+        self._queue = queue = Queue(context, profiles, self._mirrors)
         self._learners = {
             name: _learner(profile)(context, profile, queue.lull)
             for name, profile in profiles.items()
         }
-        self._dispatcher = Dispatcher(context, queue, self._learners, self._writers)
+        self._dispatcher = Dispatcher(context, queue, self._learners, self._mirrors)
         self._follower = Follower(context, queue, self._learners, self._mirrors)
         context.workers.pause(not context.batch and self._store.recall("paused", False))
 
@@ -138,13 +139,11 @@ class Engine:
         )
 
     def _status_of(self, name: str) -> ProfileStatus:
-        store, mirror = self._store, self._mirrors.get(name)
-        copies = store.files.copied(name, self.profiles[name].settings.lossy != "copy")
-        held = MirrorStatus(
-            store.outputs.holdings(name), *copies, mirror.refusal if mirror else None
-        )
         learner, jobs = self._learners[name], self._queue.counts(name)
-        return replace(learner.status(), mirror=held, jobs=jobs, ready=learner.ready)
+        status = replace(learner.status(), jobs=jobs, ready=learner.ready)
+        if name not in self._mirrors:
+            return status
+        return replace(status, mirror=self._mirrors[name].status(learner.choice))
 
     async def until(self, look: Callable[[EngineStatus], T | None]) -> T:
         """Show `look` the status whenever it may have changed, and return its first true result."""
@@ -169,49 +168,34 @@ class Engine:
             await self._store.commit(jobs.mark_sent, ended)
             self._context.pulse.beat()
 
-    # The rest is for a batch, which has one profile and one library.
+    # A command with one library has only the default profile.
 
     async def enroll(self, paths: Sequence[Path]) -> list[File | JobError]:
         """Add files to the pool without making jobs of them."""
         return await self._learners[DEFAULT].pool.enroll(paths)
 
-    async def plan(self, scan: Scan, retry: bool) -> MirrorPlan:
-        return await self._mirrors[DEFAULT].plan(scan, retry)
-
-    async def forecast(self, plan: MirrorPlan, files: Sequence[File], redo: bool) -> Outlook:
-        """What jobs would do with these enrolled files. Under a budget, it sets the budget up."""
-        mirror, codec = self._mirrors[DEFAULT], self._learners[DEFAULT].choice.codec
-        if mirror.profile.budget is None:
-            return await Forecaster(self._context, mirror).outlook(files, codec)
-        self._writers[DEFAULT].budget, outlook = await set_budget(
-            self._context, mirror, plan, files, redo
-        )
-        return outlook
-
-    async def tag_bytes(self, files: Sequence[File]) -> int:
-        """What the tags and art of these files would take in their outputs."""
-        profile, path = self.profiles[DEFAULT], self._context.libraries.path
-        how = self._learners[DEFAULT].choice.codec, profile.caps, profile.style
-        calls = [(path(file.name), file, *how) for file in files]
-        found = await self._context.workers.each(tasks.estimate, calls)
-        return sum(each[0] for each in found if not isinstance(each, JobError))
-
-    async def prune(self, plan: MirrorPlan, moved: bool, dry_run: bool) -> dict[str, str | None]:
-        """Delete what is doomed or, once the jobs have `moved`, left behind. See `Mirror.prune`."""
-        mirror = self._mirrors[DEFAULT]
-        return await mirror.prune(mirror.left_behind(plan) if moved else plan.doomed, dry_run)
-
-    async def carry_out(self, jobs: Sequence[Job]) -> None:
-        """Queue these jobs, whether or not they have ended before, and end the intake."""
-        size = self.profiles[DEFAULT].budget
-        if self._mirrors and self._store.recall("budget") != size:
-            await self._store.commit(self._store.remember, "budget", size)
-        await self._queue.run_again(jobs)
+    async def conclude(self, show: Show) -> ProfileStatus:
+        """Take the pool as complete, and wait for the verdict on it."""
         self._queue.close()
+        return (await self.until(lambda status: status.settled(show))).profiles[DEFAULT]
 
-    async def sizes(self) -> dict[str, int]:
-        """The size of each file in the output folder."""
-        return await asyncio.to_thread(self._mirrors[DEFAULT].folder.sizes)
+    async def sync(self, scan: Scan, request: Request, show: Show, warn: Warn) -> Report:
+        """Bring the whole mirror up to date, or say what that would take."""
+        mirror, pool = self._mirrors[DEFAULT], self._learners[DEFAULT].pool
+        for warning in mirror.observer.idle_patterns(scan):
+            warn(f"warning: {warning}")
+
+        async def choose() -> Choice:
+            return (await self.conclude(show)).choice
+
+        caller = Caller(Priority.DELIVER, choose, mirror.lost_share, pool.join, show)
+        return await mirror.convert(scan, request, caller)
+
+    async def tag_bytes(self, names: Sequence[str]) -> int:
+        """What the tags and art of these files would take in their outputs."""
+        sizer = Sizer(self._context, Recipe.of(self.profiles[DEFAULT]))
+        sizes = await sizer.of_encodes(names, self._learners[DEFAULT].choice.codec)
+        return sum(size.bytes for size in sizes if isinstance(size, Size))
 
     async def clips(self) -> Iterable[ClipRef]:
         """The pool's clips, in the sample order."""
@@ -223,16 +207,17 @@ class Engine:
         """Every candidate on each of these clips."""
         return self._learners[DEFAULT].measurer.in_order(clips, self.profiles[DEFAULT].codecs)
 
-    async def _run(self, delivering: bool, watch: bool) -> None:
+    async def _run(self, watch: bool) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._context.pulse.tick())
             group.create_task(self._store.watch())
             for learner in self._learners.values():
                 group.create_task(learner.run())
-            if delivering:
+            if not self._context.batch:
                 group.create_task(self._dispatcher.run())
-            if watch:
-                await self._follower.run()
+                group.create_task(
+                    self._follower.watch() if watch else self._follower.check_outputs()
+                )
 
 
 def _learner(profile: Profile) -> type[Learner]:
@@ -250,44 +235,62 @@ async def open_engine(
     settings: Settings,
     *,
     batch: bool = False,
-    delivering: bool = True,
-    copy: bool = False,
+    request: Request = Request(),  # noqa: B008
     warn: Callable[[str], object] | None = None,
-    fit: str | None = None,
 ) -> AsyncIterator[Engine]:
     """Check the settings, then run an engine for as long as the block lasts.
 
-    A `batch` has an intake that ends. With `copy`, or no state folder, nothing is stored.
-    `fit` changes the size budget that the state holds.
+    A `batch` takes no jobs, and its pool is complete at some point. `request` is that of a
+    `convert`. In a dry run, or with no state folder, nothing is stored.
     """
     libraries = Libraries(settings.library)
+    profiles = _build_profiles(settings, batch, warn)
+    if request.budget is not None:
+        profiles[DEFAULT] = within_budget(
+            profiles[DEFAULT], request.budget, batch, settings.scheduler
+        )
+    outs = [profile.settings.out for profile in profiles.values() if profile.settings.out]
+    try:
+        async with AsyncExitStack() as stack:
+            for folder in {real_path(out): out for out in outs}.values():
+                if batch and not request.reset:
+                    refuse_if_unmounted(folder)
+                refuse_if_in_library(libraries.roots, folder, probe=not request.dry_run)
+                if not request.dry_run:
+                    stack.enter_context(hold_folder(folder))
+            store = stack.enter_context(closing(Store(settings.state, copy=request.dry_run)))
+            if request.budget is not None:
+                store.keep_small()
+            elif not batch and (stored := store.recall("budget")):
+                within_budget(profiles[DEFAULT], stored, batch, settings.scheduler)
+            workers = await stack.enter_async_context(
+                open_workers(
+                    settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
+                )
+            )
+            pulse = Pulse()
+            context = Context(store, workers, libraries, batch, pulse, Outages(pulse, batch))
+            engine = Engine(context, profiles)
+            if not request.dry_run:
+                for mirror in engine._mirrors.values():
+                    await mirror.folder.open()
+            await stack.enter_async_context(background(engine._run(settings.watch)))
+            yield engine
+    except sqlite3.DatabaseError as error:
+        raise unusable(settings.state and settings.state / FILE_NAME, error, "go on with") from None
+
+
+def _build_profiles(
+    settings: Settings, batch: bool, warn: Callable[[str], object] | None
+) -> dict[str, Profile]:
     profiles = {name: build_profile(name, own) for name, own in settings.each_profile().items()}
     for name, profile in profiles.items():
         for warning in bound_warnings(profile):
             (warn or partial(structlog.get_logger().warning, profile=name))(warning)
         if batch and profile.rated:
             raise InputError("ratings come from listeners: use `codecrace ratings`, or `serve`")
-        if profile.settings.out:
-            check_output_folder(libraries.roots, profile.settings.out)
-        elif delivering:
+        if not (batch or profile.settings.out):
             raise InputError(f"the profile {name} has no output folder; give --out")
         if profile.settings.prune and not (batch or settings.watch):
             raise InputError("--prune follows what --watch sees; give both, or neither")
-    try:
-        with closing(Store(settings.state, copy=copy)) as store:
-            if settings.out:
-                profiles[DEFAULT] = within_budget(
-                    store, profiles[DEFAULT], fit, batch, settings.scheduler
-                )
-            async with open_workers(
-                settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
-            ) as workers:
-                pulse = Pulse()
-                context = Context(store, workers, libraries, batch, pulse, Outages(pulse, batch))
-                engine = Engine(context, profiles, delivering)
-                for mirror in engine._mirrors.values() if delivering else ():
-                    await mirror.folder.open()
-                async with background(engine._run(delivering, settings.watch)):
-                    yield engine
-    except sqlite3.DatabaseError as error:
-        raise unusable(settings.state and settings.state / FILE_NAME, error, "go on with") from None
+    return profiles

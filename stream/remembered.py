@@ -69,6 +69,23 @@ def recall(stored: Mapping[str, Any], given: Mapping[str, Any]) -> Recalled:
     return Recalled(flags, fit, to_store, kept, frozenset(replaced))
 
 
+def flags_key(profile: str) -> str:
+    """Under what the state keeps a profile's `to_store`."""
+    return f"flags/{profile}"
+
+
+def meant_to_change(recalled: Recalled) -> frozenset[str]:
+    """The settings that a command speaks of, by their own flags or by one that implies them."""
+    names = set(recalled.given)
+    if recalled.fit is not None:
+        names.add("guard")
+    lifts_budget = "fit" in names and recalled.fit is None
+    quality = recalled.to_store.get("quality")
+    if lifts_budget or (quality is not None and parse_quality(quality).codecs):
+        names.add("codecs")
+    return frozenset(names)
+
+
 def of_profile(settings: ProfileSettings) -> dict[str, Any]:
     """The `to_store` of a daemon's profile: its remembered settings that are not the defaults."""
     stored = settings.model_dump(include=set(_SETTINGS), exclude_defaults=True)

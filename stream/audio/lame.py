@@ -15,10 +15,6 @@ _CHECKED_BYTES = 34
 _LONGEST = 192
 
 
-def is_unsigned(file: BinaryIO) -> bool:
-    return bool(_BEFORE.match(read_at(file, after_id3(file), _LONGEST)))
-
-
 def sign(file: BinaryIO) -> None:
     start = after_id3(file)
     frame = read_at(file, start, _LONGEST)

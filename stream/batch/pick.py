@@ -10,7 +10,6 @@ from stream.library.roots import real_path
 from stream.library.scan import scan_folder
 from stream.model.codecs import Codec
 from stream.model.kinds import kind_of
-from stream.model.profile import DEFAULT
 from stream.model.status import ProfileStatus, Show, Warn
 from stream.settings import Settings
 from stream.wording import count, describe_saving
@@ -50,17 +49,16 @@ class Picked:
 async def pick(settings: Settings, show: Show, warn: Warn) -> Picked:
     """Come to a verdict on the settings' one library."""
     [folder] = settings.library
-    async with open_engine(settings, batch=True, delivering=False, warn=warn) as engine:
+    async with open_engine(settings, batch=True, warn=warn) as engine:
         root, found = real_path(folder), (await asyncio.to_thread(scan_folder, folder, warn)).files
         audio = [root / name for name in found if kind_of(name) == "audio"]
         files, faults = await enroll(engine, audio, show)
-        await engine.carry_out([])
-        status = (await engine.until(lambda status: status.settled(show))).profiles[DEFAULT]
+        status = await engine.conclude(show)
         if not status.pool.clips:
             raise nothing_to_sample(folder, files, faults)
         coded = [file for file in files if status.profile.transcodes(file)]
         weighed = coded[:: len(coded) // _WEIGHED_FILES + 1]
-        tags = await engine.tag_bytes(weighed) * len(coded) // len(weighed)
+        tags = await engine.tag_bytes([file.name for file in weighed]) * len(coded) // len(weighed)
     beside = (stamp for name, stamp in found.items() if kind_of(name) not in ("audio", None))
     total = sum(stamp.size for stamp in (*beside, *(file.stamp for file in files)) if stamp)
     copied = total - sum(file.stamp.size for file in coded)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from stream.cli import options as o
-from stream.cli.output import print_json, progress, say, warn
+from stream.cli.output import inform, print_json, progress, say, warn
 from stream.cli.running import run
 from stream.cli.verdicts import print_advice
 from stream.wording import count, describe_saving, format_bytes
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _COUNTS = {
     "encoded": "encoded",
+    "repaired": "repaired",
     "retagged": "retagged",
     "moved": "moved",
     "adopted": "adopted",
@@ -26,10 +27,11 @@ _COUNTS = {
     "pruned": "pruned",
 }
 _VERBS = {"encoded": "encode", "retagged": "retag", "moved": "move", "adopted": "adopt"}
-_VERBS |= {"copied": "copy", "pruned": "prune"}
+_VERBS |= {"copied": "copy", "pruned": "prune", "repaired": "repair"}
+_WORST = 5
 
 
-@o.takes(o.QUESTION, o.MIRROR, o.CODING, "guard")
+@o.takes(o.QUESTION, o.MIRROR, o.CODING, "guard", clearable=True)
 def convert(
     source: Annotated[Path, Argument(help="A folder of audio. It is only read.", metavar="SRC")],
     mirror: Annotated[Path, Argument(help="Where its transcoded mirror goes.", metavar="DST")],
@@ -45,6 +47,12 @@ def convert(
     redo: Annotated[
         bool, Option("--redo", help="Also redo failures, and bring older outputs up to date.")
     ] = False,
+    verify: Annotated[
+        bool, Option("--verify", help="Compare each output with its source, and mend wrong ones.")
+    ] = False,
+    reset: Annotated[
+        bool, Option("--reset", help="Forget the settings that the mirror remembers.")
+    ] = False,
     state: Annotated[
         Path | None, Option(help="Where its records go. Default: DST/.codecrace.", metavar="DIR")
     ] = None,
@@ -53,86 +61,131 @@ def convert(
 ) -> None:
     """Keep a smaller copy of a folder, with its tags, covers and playlists.
 
-    It picks the setting first. A later run does only what has changed.
+    It picks the setting first. A later run remembers the flags, and does only what has changed.
 
     Example: codecrace convert ~/Music ~/Music-small --guard 4.2
     """
     from stream.batch import convert as converting
-    from stream.settings import settings_from_flags
+    from stream.model.mirror import Request
+    from stream.remembered import spell
 
-    flags["state"] = state or mirror / ".codecrace"
-    settings = settings_from_flags(library=[source], out=mirror, **flags)
+    flags |= {
+        "library": [source],
+        "out": mirror,
+        "state": state or mirror / ".codecrace",
+        "fit": fit,
+    }
+    request = Request(dry_run, redo, verify, reset)
+    settings, request, remembered = converting.recall_settings(flags, request)
+    if remembered:
+        (inform if json else say)(f"Remembered from earlier runs: {spell(remembered)}")
     with progress() as show:
-        done = run(converting.convert(settings, show, warn, dry_run=dry_run, redo=redo, fit=fit))
-    for path, why in done.failed.items():
-        warn(f"failed: {path}: {why}")
-    for why in done.not_pruned:
+        done = run(converting.convert(settings, request, show, warn))
+    report = done.report
+    for name, error in report.failures.items():
+        warn(f"failed: {done.library / name}: {error}")
+    bugs = [error.traceback for error in report.failures.values() if error.traceback]
+    for line in bugs[0].splitlines() if bugs else []:
+        warn(line)
+    for why in report.not_pruned.values():
         warn(f"left in place: {why}")
     if json:
         print_json(_as_dict(done, dry_run))
     else:
         _print(done, dry_run)
-    raise Exit(1 if done.failed else 0)
+    found_wrong = dry_run and verify and done.counts["repaired"]
+    raise Exit(1 if report.failures or found_wrong else 0)
 
 
 def _encoded_bytes(done: "Converted") -> tuple[int, int]:
-    steps = [step for step in done.steps.values() if step.action == "encoded"]
-    return sum(step.source_bytes for step in steps), sum(step.bytes for step in steps)
+    encoded = [each for each in done.changes.values() if each.action == "encoded"]
+    return sum(each.source_bytes for each in encoded), sum(each.bytes for each in encoded)
+
+
+def _worst(done: "Converted") -> dict[str, float]:
+    """The verified outputs that sound worst, with their quality."""
+    grades = sorted(done.report.grades.items(), key=lambda pair: pair[1])
+    return {str(done.root / target): quality for target, quality in grades[:_WORST]}
 
 
 def _as_dict(done: "Converted", dry_run: bool) -> dict[str, Any]:
     counts, (source_bytes, output_bytes) = done.counts, _encoded_bytes(done)
-    status = done.status
+    status, report, library, root = done.status, done.report, done.library, done.root
     return {
         "dry_run": dry_run,
         "codec": status.choice.codec.name,
         **{action: counts[action] for action in _COUNTS},
-        "failed": len(done.failed),
-        "left_out": done.plan.left_out,
+        "failed": len(report.failures),
+        "left_out": report.left_out,
         "source_bytes": source_bytes,
         "predicted_bytes" if dry_run else "output_bytes": output_bytes,
-        "total_bytes": done.total_bytes,
+        "total_bytes": report.total_bytes,
         "fit": status.profile.budget,
-        "expected_quality": done.quality
-        and dict(zip(("mean", "worst"), done.quality, strict=True)),
-        "errors": {str(path): why for path, why in done.failed.items()},
-        "orphans": [str(done.root / orphan.target) for orphan in done.plan.orphans],
-        "strays": [str(done.root / target) for target in done.plan.strays],
+        "expected_quality": report.quality
+        and dict(zip(("mean", "worst"), report.quality, strict=True)),
+        "errors": {str(library / name): str(error) for name, error in report.failures.items()},
+        "orphans": [str(root / target) for target in report.orphans],
+        "strays": [str(root / target) for target in report.strays],
+        "edited": [str(root / target) for target in report.edited],
+        "worst": _worst(done),
         "actions": [
-            {"action": step.action, "path": str(step.source), "output": str(step.output)}
-            for step in done.steps.values()
+            {
+                "action": each.action,
+                "path": str(library / name),
+                "output": str(root / each.target),
+                "why": each.why,
+            }
+            for name, each in done.changes.items()
         ],
-        "results": [job.as_dict() for job in done.results],
+        "results": [] if dry_run else [job.as_dict() for job in done.results],
         "verdict": status.verdict.as_dict(),
     }
 
 
 def _print(done: "Converted", dry_run: bool) -> None:
-    status, plan, counts = done.status, done.plan, done.counts
+    status, report, counts = done.status, done.report, done.counts
     news = counts["encoded"] or status.verdict.status != "certified"
     if (status.verdict.measurements and news) or "withheld" in status.verdict.details:
         print_advice(status.verdict.as_dict())
         if status.verdict.status != "certified":
             say(f"Files get {status.choice.codec.name}.")
         say()
-    for step in done.steps.values():
-        if step.action != "kept" and (dry_run or step.action == "pruned"):
-            say(f"{f'would {_VERBS[step.action]}' if dry_run else 'pruned'}: {step.output}")
+    for each in done.changes.values():
+        why = f", as {each.why}" if each.action == "repaired" else ""
+        if dry_run:
+            say(f"would {_VERBS[each.action]}: {done.root / each.target}{why}")
+        elif each.action in ("pruned", "repaired"):
+            say(f"{each.action}: {done.root / each.target}{why}")
     _print_notes(done)
     said = [f"{counts[action]:,} {words}" for action, words in _COUNTS.items() if counts[action]]
-    said += [f"{len(done.failed):,} failed"] if done.failed else []
+    said += [f"{len(report.failures):,} failed"] if report.failures else []
     say(f"{'Dry run, as it would be' if dry_run else 'Done'}: {', '.join(said) or 'no files'}.")
     _print_sizes(done, dry_run)
     if not dry_run:
         _print_settings(done)
-    if left_out := [
-        f"{n:,} {suffix or 'with no suffix'}" for suffix, n in plan.left_out.most_common()
-    ]:
+    _print_findings(done)
+
+
+def _print_findings(done: "Converted") -> None:
+    """What a run found, and left as it is."""
+    report = done.report
+    left_out = [
+        f"{n:,} {suffix or 'with no suffix'}" for suffix, n in report.left_out.most_common()
+    ]
+    if left_out:
         say(f"Left out: {', '.join(left_out)}.")
-    if plan.orphans and not status.profile.settings.prune:
-        say(f"With no source: {count(len(plan.orphans), 'output')}, which --prune deletes.")
-    for target in plan.strays:
+    if report.orphans and not done.status.profile.settings.prune:
+        say(f"With no source: {count(len(report.orphans), 'output')}, which --prune deletes.")
+    for target in report.strays:
         say(f"codecrace wrote this, but has no record of it and no source: {done.root / target}")
+    if report.edited:
+        first, more = done.root / report.edited[0], len(report.edited) - 1
+        rest = f" (and {more:,} more; --json lists them)" if more else ""
+        say(f"Changed after codecrace wrote it, and left as it is: {first}{rest}")
+    if worst := _worst(done):
+        say("These sound worst. Quality, from 1 to 5, is graded where each differs most:")
+        for path, quality in worst.items():
+            say(f"  {quality:.1f}  {path}")
 
 
 def _print_sizes(done: "Converted", dry_run: bool) -> None:
@@ -143,30 +196,28 @@ def _print_sizes(done: "Converted", dry_run: bool) -> None:
         say(f"Of what is encoded, {describe_saving(source_bytes, output_bytes)}.")
     elif done.counts["copied"] and not done.status.pool.files:
         say("The files are lossy, so they are only copied; see --lossy.")
-    larger = sum(s.action == "encoded" and s.bytes > s.source_bytes for s in done.steps.values())
+    larger = sum(s.action == "encoded" and s.bytes > s.source_bytes for s in done.changes.values())
     if dry_run and larger:
         say(f"Larger than its source: {count(larger, 'output')}.")
     budget = done.status.profile.budget
     within = f", of a budget of {format_bytes(budget)} that covers its state too" if budget else ""
     holds = "would hold" if dry_run else "holds"
-    say(f"The whole folder {holds} {format_bytes(done.total_bytes)}{within}.")
-    if done.quality:
-        mean, worst = done.quality
+    say(f"The whole folder {holds} {format_bytes(done.report.total_bytes)}{within}.")
+    if done.report.quality:
+        mean, worst = done.report.quality
         say(f"Expect quality {mean:.1f} of 5, {sounds(mean)}; the hardest file {worst:.1f}.")
 
 
 def _print_settings(done: "Converted") -> None:
     """What the guard chose, and whether older outputs differ from what new ones get."""
     status, profile = done.status, done.status.profile
-    made = [holding for holding in status.mirror.holdings if holding.recipe != "copy"]
-    if profile.settings.guard is not None and made:
+    if profile.settings.guard is not None and status.mirror.encoded:
         parts = status.mirror.by_codec().items()
         settings = ", ".join(f"{part.files:,} at {name}" for name, part in parts if name != "copy")
         say(f"Under the guard, its files are: {settings}.")
-    other = sum(each.files for each in made if each.recipe != profile.recipe(status.choice.codec))
-    if other and status.choice.certified:
-        now = status.choice.codec.name
-        say(f"Not at {now}, the certified setting: {count(other, 'output')}; see --redo.")
+    if status.mirror.off_verdict:
+        now, others = status.choice.codec.name, count(status.mirror.off_verdict, "output")
+        say(f"Not at {now}, the certified setting: {others}; see --redo.")
 
 
 def _print_notes(done: "Converted") -> None:
@@ -174,7 +225,7 @@ def _print_notes(done: "Converted") -> None:
     kinds: dict[str, list[str]] = {}
     for job in done.results:
         missed = not job.result.get("guard", {}).get("met", True)
-        for note in job.result.get("notes", ()) if job.result.get("action") != "kept" else ():
+        for note in job.result.get("notes", ()):
             kind = note.partition(":")[0]
             alone = missed and "floor" in kind
             kinds.setdefault(job.id if alone else kind, []).append(f"{job.path}: {note}")

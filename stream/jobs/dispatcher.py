@@ -1,29 +1,32 @@
 """What runs next: each job is inspected, joins its pool, gets its codec, and is written."""
 
 import asyncio
-import errno
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import structlog
 
-from strategies import InputError
 from stream.jobs.queue import LULL_SECONDS, Queue
 from stream.learning.learner import Learner
-from stream.learning.pool import INSPECT_BATCH, inspect_files
-from stream.mirror.writer import Writer
-from stream.model.jobs import File, Job, JobError
+from stream.learning.pool import inspect_files
+from stream.mirror.mirror import Mirror
+from stream.mirror.sync import is_disk_full
+from stream.model.jobs import File, Job, JobError, attempt
+from stream.model.mirror import Report
+from stream.model.profile import Choice
 from stream.model.status import Outage
 from stream.workers.context import Context
-from stream.workers.leases import Lease, Priority
+from stream.workers.leases import QUICK_CALLS, Priority, WithdrawnError
 
 _FULL_DISK_SECONDS = 5
 _LOOK_OUT_SECONDS = 2
+_COMPANIONS_AT_ONCE = 2000
+"""They share one sync, so that their folders are listed once for all."""
 
 log = structlog.get_logger()
 
@@ -36,39 +39,39 @@ class Dispatcher:
         context: Context,
         queue: Queue,
         learners: Mapping[str, Learner],
-        writers: Mapping[str, Writer],
+        mirrors: Mapping[str, Mirror],
     ) -> None:
         self._context = context
         self._store = context.store
         self._queue = queue
         self._learners = learners
-        self._writers = writers
+        self._mirrors = mirrors
+        self._syncs: list[Job] = []
+        """The first job of each sync that is running."""
         self._resume_at = 0.0
         self.state: Literal["working", "disk full", "draining"] = "working"
 
     async def run(self) -> None:
-        context, folders = self._context, {writer.folder for writer in self._writers.values()}
-        for stray in () if context.batch else self._store.jobs.queued_outside(self._learners):
+        context, folders = self._context, {mirror.folder for mirror in self._mirrors.values()}
+        for stray in self._store.jobs.queued_outside(self._learners):
             gone = JobError("refused", f"the profile {stray.profile!r} no longer exists")
             await self._queue.fail(stray, gone)
-        for writer in self._writers.values():
-            await writer.mirror.remember_settings()
+        for mirror in self._mirrors.values():
+            await mirror.remember_settings()
         async with asyncio.TaskGroup() as group:
             self._group = group
             group.create_task(self._inspect())
-            checks = context.libraries.gone, *(folder.away for folder in folders)
-            for check in () if context.batch else checks:
+            for check in (context.libraries.gone, *(folder.away for folder in folders)):
                 group.create_task(self._look_out(check))
             while True:
-                await self._context.pulse.until(self._next)
-                if (lease := await self._acquire()) is None:
-                    continue
-                if (job := self._next()) is None:  # a race began while this waited
-                    lease.release()
-                    continue
-                assert job.file is not None
-                self._queue.running[job.file] = job
-                group.create_task(self._deliver(job, self._store.files.get(job.file), lease))
+                first = await context.pulse.until(self._next)
+                jobs = [first]
+                if first.companion:
+                    jobs = self._store.jobs.ready(first.profile, _COMPANIONS_AT_ONCE)
+                by_file = {job.file or 0: self._located(job) for job in reversed(jobs)}
+                self._queue.running |= by_file
+                self._syncs.append(first)
+                group.create_task(self._run_sync(first, by_file))
 
     async def _look_out(self, check: Callable[[], Outage | None]) -> None:
         """Notice an outage even while no job runs into it."""
@@ -83,7 +86,7 @@ class Dispatcher:
 
     async def _inspect(self) -> None:
         """Read new jobs' headers, and add their files to the pools."""
-        context, limit = self._context, INSPECT_BATCH * self._context.workers.size
+        context, limit = self._context, QUICK_CALLS * self._context.workers.size
         while True:
             due = await context.pulse.until(
                 lambda: self._store.jobs.uninspected(self._learners, limit)
@@ -113,77 +116,100 @@ class Dispatcher:
         return failures
 
     def _next(self) -> Job | None:
-        """The oldest job that can start."""
-        if self.state == "draining" or time.monotonic() < self._resume_at:
+        """The oldest job that can start. One more than the workers keeps them all busy."""
+        workers = self._context.workers
+        is_held = workers.paused or self.state == "draining" or time.monotonic() < self._resume_at
+        if is_held or len(self._syncs) > workers.size:
             return None
         jobs = (
             self._next_of(name)
             for name, learner in self._learners.items()
-            if learner.ready and not self._writers[name].folder.held_up
+            if learner.ready and not self._mirrors[name].folder.held_up
         )
         return min(filter(None, jobs), key=lambda job: job.number, default=None)
 
     def _next_of(self, profile: str) -> Job | None:
         """Jobs on one file take turns, and so do tracks and the companions that name them."""
-        running = self._queue.running
-        ready = self._store.jobs.ready(profile, len(running) + 1)
-        if (job := next((job for job in ready if job.file not in running), None)) is None:
+        running = [job for job in self._syncs if job.profile == profile]
+        if any(job.companion for job in running):
             return None
-        beside = [other.companion for other in running.values() if other.profile == profile]
-        early = job.companion and not self._queue.lull()
-        return None if early or (not job.companion) in beside else job
+        ready = self._store.jobs.ready(profile, len(running) + 1)
+        job = next((job for job in ready if job.file not in self._queue.running), None)
+        must_wait = job is not None and job.companion and (running or not self._queue.lull())
+        return None if must_wait else job
 
-    async def _acquire(self) -> Lease | None:
-        """A worker, or None after a while, since how urgent it is may have changed."""
-        overdue = any(learner.overdue for learner in self._learners.values())
-        priority = Priority.DECIDE if overdue else Priority.DELIVER
-        with suppress(TimeoutError):
-            async with asyncio.timeout(30):
-                return await self._context.workers.acquire(priority)
-        return None
+    def _urgency(self, learner: Learner) -> Priority:
+        """A job that waits for a worker goes back to the queue in a pause, a drain or a race."""
+        if self._context.workers.paused or self.state == "draining" or not learner.ready:
+            raise WithdrawnError
+        overdue = any(each.overdue for each in self._learners.values())
+        return Priority.DECIDE if overdue else Priority.DELIVER
 
-    async def _deliver(self, job: Job, file: File, lease: Lease) -> None:
-        learner, writer = self._learners[job.profile], self._writers[job.profile]
-        choice = learner.choose() if learner.profile.transcodes(file) else None
-        job, result = self._located(job), None
+    async def _run_sync(self, first: Job, by_file: Mapping[int, Job]) -> None:
+        learner, mirror = self._learners[first.profile], self._mirrors[first.profile]
+        choices: list[Choice] = []
+
+        async def choose() -> Choice:
+            choices.append(learner.choose())
+            return choices[-1]
+
         try:
+            jobs = await self._taken(by_file, learner)
+            report = Report()
             try:
-                result = await writer.write(job, file, choice, lease)
+                report = await mirror.deliver(jobs, partial(self._urgency, learner), choose)
+            except WithdrawnError:
+                pass
+            except sqlite3.Error:
+                raise
             except Exception as error:
-                lease.release()
-                await self._failed(job, error, writer)
-            lease.release()
-            if choice:
-                await learner.delivered(choice, file if result else None)
-            if result:
-                await self._queue.finish(job, result)
-                self.state = "working" if self.state == "disk full" else self.state
+                if is_disk_full(error):
+                    self._wait_for_room(first)
+                else:
+                    report.failures = {job.name: JobError.of(error) for job in jobs}
+            for choice in choices:
+                file = self._store.files.get(first.file or 0)
+                await learner.delivered(choice, file if first.name in report.outcomes else None)
+            await self._end(jobs, report, mirror)
         finally:
-            del self._queue.running[file.id]
+            for file_id in by_file:
+                del self._queue.running[file_id]
+            self._syncs.remove(first)
             self._context.pulse.beat()
 
-    async def _failed(self, job: Job, error: Exception, writer: Writer) -> None:
+    async def _taken(self, by_file: Mapping[int, Job], learner: Learner) -> list[Job]:
+        """Fail the jobs that the profile now leaves out, since they waited under other settings."""
+        jobs = []
+        for job in sorted(by_file.values(), key=lambda job: job.number):
+            if refusal := attempt(learner.profile.check_takes, job.path, job.name):
+                await self._fail(job, refusal)
+            else:
+                jobs.append(job)
+        return jobs
+
+    def _wait_for_room(self, job: Job) -> None:
+        if self.state == "working":
+            log.error("the output disk is full; waiting for room", path=str(job.path))
+            self.state = "disk full"
+        self._resume_at = time.monotonic() + _FULL_DISK_SECONDS
+
+    async def _end(self, jobs: Sequence[Job], report: Report, mirror: Mirror) -> None:
         """A job fails only for a cause in its own file. Through an outage, it stays queued."""
-        context, folder = self._context, writer.folder
-        if isinstance(error, sqlite3.Error):
-            raise error
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            if writer.budget:
-                raise InputError(
-                    f"the disk of {folder.root} is full, or that of {writer.budget.scratch}, "
-                    "where outputs are made; make room, lower --fit, or set TMPDIR"
-                )
-            if context.batch:
-                raise InputError(f"the disk of {folder.root} is full; make room, or use --fit")
-            if self.state == "working":
-                log.error("the output disk is full; waiting for room", path=str(job.path))
-                self.state = "disk full"
-            self._resume_at = time.monotonic() + _FULL_DISK_SECONDS
-        elif await asyncio.to_thread(check := lambda: context.libraries.away() or folder.away()):
-            self._group.create_task(context.outages.wait(check))
+
+        def away() -> Outage | None:
+            return self._context.libraries.away() or mirror.folder.away()
+
+        is_away = bool(report.failures) and await asyncio.to_thread(away) is not None
+        if is_away:
+            self._group.create_task(self._context.outages.wait(away))
             self._resume_at = time.monotonic() + LULL_SECONDS
-        else:
-            await self._fail(job, JobError.of(error))
+        for job in jobs:
+            if job.name in report.outcomes:
+                await self._queue.finish(job, report.outcomes[job.name].result)
+                if self.state == "disk full":
+                    self.state = "working"
+            elif job.name in report.failures and not is_away:
+                await self._fail(job, report.failures[job.name])
 
     async def _fail(self, job: Job, error: JobError) -> None:
         if error.reason == "missing" and await asyncio.to_thread(os.path.exists, job.path):

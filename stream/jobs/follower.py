@@ -1,8 +1,7 @@
-"""Plans each mirror after each scan, and carries the plan out: `serve --watch`."""
+"""Surveys each mirror, and queues the jobs that it is owed."""
 
 import asyncio
 from collections.abc import Mapping
-from functools import partial
 
 import structlog
 
@@ -10,15 +9,17 @@ from stream.background import background
 from stream.jobs.queue import Queue
 from stream.learning.learner import Learner
 from stream.library.watcher import Watcher
-from stream.mirror.survey import Mirror
-from stream.model.mirror import MirrorPlan, Scan
+from stream.mirror.mirror import Mirror
+from stream.model.jobs import JobError
+from stream.model.mirror import Scan
 from stream.workers.context import Context
+from stream.workers.leases import Priority, WithdrawnError
 
 log = structlog.get_logger()
 
 
 class Follower:
-    """Keeps every profile's folder in line with the libraries, for as long as it runs."""
+    """With `watch`, each mirror follows the libraries. Without, only its outputs are checked."""
 
     def __init__(
         self,
@@ -31,44 +32,81 @@ class Follower:
         self._queue = queue
         self._learners = learners
         self._mirrors = mirrors
-        self._moving: asyncio.Queue[tuple[Mirror, MirrorPlan]] = asyncio.Queue()
+        self._awaited: dict[str, set[str]] = {}
+        """The orphans that each profile's latest survey left for jobs to move."""
+        self._unfinished = asyncio.Event()
+        """Set while a survey has left something until the jobs are done."""
+        self._warned: set[str] = set()
         self.watcher = Watcher(context.libraries, self._follow)
 
-    async def run(self) -> None:
+    async def watch(self) -> None:
+        async with background(self.watcher.run(), self._look_again_after_jobs()):
+            while True:
+                await self._until_work_goes_on()
+                self.watcher.rescan()
+
+    async def check_outputs(self) -> None:
+        """Note the outputs that are gone and mend the wrong ones: now, and after each hold-up."""
+        while True:
+            for mirror in self._mirrors.values():
+                await self._survey(mirror, await mirror.recorded(), only_repairs=True)
+            await self._until_work_goes_on()
+
+    async def _until_work_goes_on(self) -> None:
+        """Wait for a pause or an outage, and then for its end."""
         context = self._context
 
-        def held() -> bool:
+        def is_held() -> bool:
             return bool(context.outages.current) or context.workers.paused
 
-        async with background(self.watcher.run(), self._finish_moves()):
-            while True:
-                await context.pulse.until(held)
-                await context.pulse.until(lambda: not held())
-                self.watcher.rescan()
+        await context.pulse.until(is_held)
+        await context.pulse.until(lambda: not is_held())
 
     async def _follow(self, scan: Scan) -> None:
         for name, mirror in self._mirrors.items():
-            if mirror.folder.held_up:
-                continue
-            earlier, plan = mirror.refusal, await mirror.plan(scan)
-            if mirror.refusal not in (None, earlier):
-                log.error("nothing was pruned", profile=name, cause=mirror.refusal)
-            if mirror.profile.settings.prune and not self._context.workers.paused:
-                for target, why in (await mirror.prune(plan.doomed)).items():
-                    log.info("not pruned" if why else "pruned", output=target, cause=why)
-                if plan.moving and not plan.refusal:
-                    self._moving.put_nowait((mirror, plan))
-                    if not scan.unsettled.isdisjoint(plan.moving.values()):
-                        self.watcher.rescan()  # they have no jobs yet, so nothing is left behind
-            await self._queue.run_again(plan.jobs)
+            await self._survey(mirror, scan)
             if scan.whole:
-                self._learners[name].pool.doubt()
+                self._learners[name].pool.schedule_disk_check()
+            if scan.whole and scan.files and name not in self._warned:
+                self._warned.add(name)
+                for warning in await asyncio.to_thread(mirror.observer.idle_patterns, scan):
+                    log.warning(warning, profile=name)
 
-    async def _finish_moves(self) -> None:
-        def idle(profile: str) -> bool:
-            return not self._context.store.jobs.counts(profile)["queued"]
+    async def _survey(self, mirror: Mirror, scan: Scan, only_repairs: bool = False) -> None:
+        """A survey that a pause or an outage cuts short is made again when that ends."""
+        profile, refusal = mirror.profile.name, mirror.refusal
+        if mirror.folder.held_up:
+            return
+        try:
+            plan, sync = await mirror.survey(scan, self._urgency)
+        except (WithdrawnError, JobError):
+            return
+        if mirror.refusal not in (None, refusal):
+            log.error("nothing was pruned", profile=profile, cause=mirror.refusal)
+        for outcome in sync.report.outcomes.values():
+            if outcome.action == "pruned":
+                log.info("pruned", output=outcome.target)
+        for target, why in sync.report.not_pruned.items():
+            log.info("not pruned", output=target, cause=why)
+        owed = [name for name, is_repair in plan.owed.items() if is_repair or not only_repairs]
+        settled = (name for name in owed if name not in scan.unsettled)
+        jobs = await asyncio.to_thread(
+            lambda: [mirror.observer.job(name, scan.files[name]) for name in settled]
+        )
+        await self._queue.run_again(jobs)
+        if scan.whole:
+            if plan.awaited - self._awaited.get(profile, set()) or sync.gave_way:
+                self._unfinished.set()
+            self._awaited[profile] = set() if scan.unsettled else plan.awaited
 
+    def _urgency(self) -> Priority:
+        if self._context.workers.paused:
+            raise WithdrawnError
+        return Priority.INSPECT
+
+    async def _look_again_after_jobs(self) -> None:
         while True:
-            mirror, plan = await self._moving.get()
-            await self._context.pulse.until(partial(idle, mirror.profile.name))
-            await mirror.prune(mirror.left_behind(plan))
+            await self._unfinished.wait()
+            await self._context.pulse.until(lambda: not self._context.store.jobs.counts()["queued"])
+            self._unfinished.clear()
+            self.watcher.rescan()

@@ -12,8 +12,8 @@ import structlog
 
 from strategies import InputError
 from stream.library.scan import walk
-from stream.mirror.survey import Mirror
-from stream.model.jobs import Job, JobError, JobRequest, Stamp, derive_id
+from stream.mirror.mirror import Mirror
+from stream.model.jobs import RETRY_SECONDS, Job, JobError, JobRequest, Stamp, derive_id
 from stream.model.kinds import kind_of
 from stream.model.mirror import Scan
 from stream.model.profile import DEFAULT, Profile, route
@@ -21,7 +21,6 @@ from stream.workers.context import Context
 
 MAX_QUEUED = 5_000_000
 LULL_SECONDS = 0.5
-RETRY_SECONDS = (2, 10, 60)
 _PAGE = 500
 
 log = structlog.get_logger()
@@ -43,9 +42,7 @@ class Queue:
         context: Context,
         profiles: Mapping[str, Profile],
         mirrors: Mapping[str, Mirror],
-        delivering: bool,
     ) -> None:
-        self._delivering = delivering
         self._context = context
         self._store = context.store
         self._profiles = profiles
@@ -64,7 +61,7 @@ class Queue:
 
     def lull(self) -> bool:
         """Whether arrivals have stopped, and each has joined its pool."""
-        waiting = self._delivering and self._store.jobs.uninspected(self._profiles, 1)
+        waiting = not self._context.batch and self._store.jobs.uninspected(self._profiles, 1)
         return time.monotonic() >= self._lull_at and not waiting
 
     def counts(self, profile: str | None = None) -> dict[str, int]:
@@ -84,7 +81,7 @@ class Queue:
             and job.profile in self._mirrors
             and (known := self._store.jobs.get(job.id))
             and known.state != "queued"
-            if await self._mirrors[job.profile].stale(replace(known, name=job.name), stamp)
+            if await self._mirrors[job.profile].is_stale(replace(known, name=job.name))
         ]
         if stale:
             await self.requeue(stale)
@@ -117,7 +114,7 @@ class Queue:
             each
             for inner, stamp in found.files.items()
             if kind_of(inner) and (file := self._context.libraries.path(inner))
-            for each in self._jobs(replace(request, id=None), file, inner, stamp)
+            for each in self._jobs(replace(request, id=None), file, inner, stamp and stamp.brief)
             if not self._excluded(each.job)
         ]
         return True, jobs or InputError(f"there is no audio file in the folder {path}")
@@ -189,8 +186,7 @@ class Queue:
     def _arrived(self, count: int) -> int:
         if count:
             self.accepted += count
-            if not self._context.batch:
-                self._lull_at = time.monotonic() + LULL_SECONDS
+            self._lull_at = time.monotonic() + LULL_SECONDS
             self._context.pulse.beat()
         return count
 
@@ -205,11 +201,12 @@ class Queue:
             await self._store.commit(jobs.postpone, job, RETRY_SECONDS[job.attempts])
             log.warning("job postponed", id=job.id, path=str(job.path), error=error.message)
             return
-        result = {"error": error.message, "reason": error.reason}
-        self._ended(await self._store.commit(jobs.finish, job, "failed", result))
+        self._ended(await self._store.commit(jobs.finish, job, "failed", error.as_result()))
         known = job.companion and self._store.files.named(job.profile, job.name)
         if known and error.reason == "missing":  # its tracks queued it, and it went with them
-            await self._store.commit(jobs.clear, [job])
+            await self._store.commit(jobs.clear, job.profile, [job.name])
+        elif error.traceback:
+            log.error("job failed", id=job.id, path=str(job.path), exception=error.traceback)
         else:
             log.warning("job failed", id=job.id, path=str(job.path), error=error.message)
 

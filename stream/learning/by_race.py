@@ -51,7 +51,7 @@ class RaceLearner(Learner):
                 self._context.pulse.beat()
 
         try:
-            await race.run(show, life.spend if life else None)
+            await race.run(show, life.reserve_delta if life else None)
         except MeasuringError:
             show(final=self.verdict.status != "certified")  # an earlier certificate still holds
             raise

@@ -59,8 +59,8 @@ class Life:
 
         self.entry = await self._store.commit(write)
 
-    async def spend(self) -> None:
-        """The race is about to read its first measurement."""
+    async def reserve_delta(self) -> None:
+        """Record that this race has used its share of δ. Call it before the first measurement."""
         await self._store.commit(self._store.remember, self._next, self.entry.number + 1)
 
     async def conclude(self, audio: dict[int, str], unreadable: dict[int, str]) -> None:

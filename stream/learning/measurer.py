@@ -192,7 +192,7 @@ class Measurer:
         identity, stamp = file.identity, await asyncio.to_thread(Stamp.of, path)
         if identity is None or stamp != file.stamp:
             identity = await lease.run(tasks.identify, path, stamp)
-            await store.commit(store.files.identify, file.id, stamp, identity)
+            await store.commit(store.files.identify, profile.name, file.name, stamp, identity)
         if self.audio.setdefault(file.id, identity) != identity:
             raise JobError("unsettled", "its audio was replaced during the race")
         # The same audio may have been measured under other tags, or another name.

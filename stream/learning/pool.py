@@ -1,7 +1,6 @@
 """A profile's pool of clips: which files are in it, and how much that has changed."""
 
 import asyncio
-import math
 import os
 import re
 import time
@@ -12,10 +11,11 @@ import numpy as np
 
 from strategies.order import file_key
 from stream.learning.snapshot import MEMBER, Snapshot
-from stream.library.roots import is_gone
+from stream.library.roots import Absences
 from stream.library.scan import MAX_DEPTH
 from stream.model.audio import clip_count
 from stream.model.jobs import File, Job, JobError, Stamp
+from stream.model.outputs import Source
 from stream.model.profile import Profile
 from stream.model.status import Extent
 from stream.workers import tasks
@@ -24,27 +24,14 @@ from stream.workers.leases import Priority
 
 MAX_CLIPS = 200_000_000
 """About eight million tracks."""
-INSPECT_BATCH = 32
 
 _SWEEP_SECONDS, _AWAY_SECONDS = 3600, 5
 
 
 async def inspect_files(context: Context, paths: Sequence[Path]) -> list[File | JobError]:
-    """Read the files' headers in workers. A file that kills its worker fails alone."""
-
-    async def batch(some: Sequence[Path]) -> list[File | JobError]:
-        try:
-            return await context.workers.run(
-                Priority.INSPECT, tasks.inspect, context.libraries, some
-            )
-        except JobError as error:
-            if len(some) == 1:
-                return [error]
-            return [found for path in some for found in await batch([path])]
-
-    size = min(INSPECT_BATCH, math.ceil(len(paths) / context.workers.size)) or 1
-    batches = (batch(paths[start : start + size]) for start in range(0, len(paths), size))
-    return [found for part in await asyncio.gather(*batches) for found in part]
+    """Read the files' headers in workers."""
+    calls = [(context.libraries, path) for path in paths]
+    return await context.workers.each(tasks.inspect, calls, quick=True)
 
 
 class Pool:
@@ -74,7 +61,7 @@ class Pool:
     def _totals(self) -> tuple[Extent, int]:
         return self._store.files.pool(self._profile.name, self._profile.settings.lossy != "copy")
 
-    def doubt(self) -> None:
+    def schedule_disk_check(self) -> None:
         """Have the files compared with the disk, since some have gone or changed."""
         self._next_sweep = 0.0
         self._context.pulse.beat()
@@ -112,6 +99,21 @@ class Pool:
         self._context.pulse.beat()
         return found
 
+    async def join(self, sources: Sequence[Source]) -> dict[str, JobError]:
+        """Add sources that have been read already, and say why any of them is refused."""
+        refused = {}
+
+        def write() -> None:
+            for source in sources:
+                try:
+                    self.admit(source.as_file())
+                except JobError as error:
+                    refused[source.name] = error
+
+        await self._store.commit(write)
+        self._context.pulse.beat()
+        return refused
+
     async def watch_disk(self) -> None:
         """Keep the pool true to the disk: at the start, every hour, and when in doubt."""
         while True:
@@ -122,8 +124,9 @@ class Pool:
         """Compare the files with the disk. While a library is away, none of them counts as gone."""
         async with self._sweeping:
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+            absences = Absences()
             for page in self._store.files.pages(self._profile.name):
-                if gone := await self._gone(page):
+                if gone := await self._gone(page, absences):
                     if await asyncio.to_thread(self._context.libraries.away):
                         self._next_sweep = time.monotonic() + _AWAY_SECONDS
                         return
@@ -133,27 +136,30 @@ class Pool:
 
     async def _clear_failures(self) -> None:
         """Those of files that have been deleted. One that a sender named and never had, stays."""
-        libraries, store = self._context.libraries, self._store
+        libraries, store, absences = self._context.libraries, self._store, Absences()
 
         def deleted(job: Job) -> bool:
             never = job.result["reason"] == "missing" and not re.fullmatch("[0-9a-f]{20}", job.id)
-            return not never and is_gone(libraries.path(job.name) or Path())
+            path = libraries.path(job.name)
+            return not never and path is not None and absences.is_gone(path, job.name)
 
         for page in store.jobs.failures(self._profile.name):
             jobs = await asyncio.to_thread(list, filter(deleted, page))
             if jobs and not await asyncio.to_thread(libraries.gone):
-                await store.commit(store.jobs.clear, jobs)
+                await store.commit(store.jobs.clear, self._profile.name, [j.name for j in jobs])
 
-    async def _gone(self, files: list[File]) -> list[File]:
+    async def _gone(self, files: list[File], absences: Absences) -> list[File]:
         """Those that the disk no longer has. Those that changed or came back are read again."""
-        locate = self._context.libraries.path
 
-        def look() -> list[tuple[Path | None, Stamp | None]]:
-            paths = (locate(file.name) for file in files)
-            return [(path, Stamp.if_readable(path) if path else None) for path in paths]
+        def look(file: File) -> tuple[Path | None, Stamp | None]:
+            path = self._context.libraries.path(file.name)
+            if path is None or absences.is_gone(path, file.name):
+                return None, None
+            return path, Stamp.if_readable(path)
 
         gone, different = [], {}
-        for file, (path, stamp) in zip(files, await asyncio.to_thread(look), strict=True):
+        found = await asyncio.to_thread(list, map(look, files))
+        for file, (path, stamp) in zip(files, found, strict=True):
             if path is None or stamp is None or self._profile.excludes(path, file.name):
                 gone.append(file)
             elif stamp != file.stamp or not file.present:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -115,10 +116,33 @@ class Libraries:
         return any(real.is_relative_to(root) for root in self.roots)
 
 
-def is_gone(path: Path) -> bool:
-    """A file that merely cannot be read is not gone."""
-    try:
-        path.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
+class Absences:
+    """Tells which files are gone. It keeps what it lists, so use one for each pass."""
+
+    def __init__(self) -> None:
+        self._listings: dict[Path, set[str]] = {}
+
+    def is_gone(self, path: Path, name: str) -> bool:
+        """Whether the library no longer has a file of this name, at this path.
+
+        A file that merely cannot be read is not gone. One that a folder has replaced is, and so is
+        one that a disk which ignores case now spells otherwise.
+        """
+        try:
+            if stat.S_ISDIR(path.lstat().st_mode):
+                return True
+            if not _ignores_case(path):
+                return False
+            within = [path, *path.parents][: name.count("/") + 1]
+            return not all(map(self._is_spelt_so, within))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
+
+    def _is_spelt_so(self, path: Path) -> bool:
+        if path.parent not in self._listings:
+            self._listings[path.parent] = set(os.listdir(path.parent))
+        return path.name in self._listings[path.parent]
+
+
+def _ignores_case(path: Path) -> bool:
+    return os.path.lexists(path.with_name(path.name.swapcase()))

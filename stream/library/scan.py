@@ -8,7 +8,7 @@ from pathlib import Path
 from strategies import InputError
 from stream.library.roots import Libraries, is_clutter, real_path
 from stream.model.audio import UNSUPPORTED_SUFFIXES
-from stream.model.jobs import Stamp
+from stream.model.jobs import FullStamp
 from stream.model.kinds import kind_of, suffix_of
 from stream.model.mirror import Scan
 from stream.model.status import Warn
@@ -30,6 +30,7 @@ def walk(
         try:
             with os.scandir(path) as found:
                 entries = sorted((e for e in found if not skip(e.name)), key=lambda e: e.name)
+            into.folders.append(path)
             folders = []
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
@@ -37,7 +38,7 @@ def walk(
                 elif entry.is_symlink() and os.path.isdir(entry):
                     into.remarks.append(f"skipped {entry.path}: links to folders are not followed")
                 else:
-                    into.files[prefix + entry.name] = Stamp.if_readable(entry)
+                    into.files[prefix + entry.name] = FullStamp.if_readable(entry)
                     if suffix_of(entry.name) in UNSUPPORTED_SUFFIXES:
                         into.remarks.append(f"skipped {entry.path}: this format is not supported")
             pending += reversed(folders)

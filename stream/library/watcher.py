@@ -11,7 +11,7 @@ import structlog
 from stream.background import background
 from stream.library.roots import Libraries, is_clutter
 from stream.library.scan import scan_libraries, walk
-from stream.model.jobs import Stamp
+from stream.model.jobs import FullStamp
 from stream.model.kinds import kind_of
 from stream.model.mirror import Scan
 
@@ -32,8 +32,11 @@ class Watcher:
     def __init__(self, libraries: Libraries, follow: Callable[[Scan], Awaitable[None]]) -> None:
         self._libraries = libraries
         self._follow = follow
-        self._unsettled: dict[Path, tuple[Stamp | None, float]] = {}
+        self._unsettled: dict[Path, tuple[FullStamp | None, float]] = {}
         self._due = self._rested = 0.0
+        self._folders: set[str] = set()
+        """The paths of the folders that it has seen."""
+        self._must_listen_anew = False
         self.trouble: str | None = None
         """Why changes may go unnoticed until the next scan."""
 
@@ -48,7 +51,7 @@ class Watcher:
             earlier, self.trouble = self.trouble, None
             async with background(self._listen(listening)):
                 await listening.wait()  # so that nothing falls between the scan and the events
-                self._due = 0.0
+                self._due, self._must_listen_anew = 0.0, False
                 while await asyncio.to_thread(self._libraries.mounts) == mounts:
                     if time.monotonic() >= self._due:
                         said = await self._scan_whole(said)
@@ -58,6 +61,8 @@ class Watcher:
                         log.warning("scanning, for want of events", cause=(earlier := self.trouble))
                     if self.trouble and time.monotonic() > self._rested + _POLL_SECONDS:
                         break  # and try to listen again
+                    if self._must_listen_anew and time.monotonic() > self._rested:
+                        break
 
     async def _listen(self, listening: asyncio.Event) -> None:
         import watchfiles
@@ -91,6 +96,7 @@ class Watcher:
         self._due = began + _RESCAN_SECONDS
         scan = await asyncio.to_thread(scan_libraries, self._libraries)
         self._rested = time.monotonic() + _REST * (time.monotonic() - began)
+        self._folders = set(scan.folders)
         for line in (lines := {*scan.gaps, *scan.remarks}) - said:
             log.warning(line)
         for name, stamp in scan.files.items():
@@ -107,7 +113,7 @@ class Watcher:
         """A folder that is moved in is one event, so its files then settle in their turn."""
         if not (paths := list(self._unsettled)):
             return
-        stamps = await asyncio.to_thread(list, map(Stamp.if_readable, paths))
+        stamps = await asyncio.to_thread(list, map(FullStamp.if_readable, paths))
         now, scan = time.monotonic(), Scan(whole=False)
         for path, stamp in zip(paths, stamps, strict=True):
             last, since = self._unsettled[path]
@@ -117,8 +123,13 @@ class Watcher:
                 del self._unsettled[path]
                 if stamp is None:
                     self.rescan()
+                elif str(path) in self._folders:  # it may be another now, which sends no events
+                    self._must_listen_anew = True
                 elif await asyncio.to_thread(_is_folder, path):
+                    if kind_of(path):  # it may have been a file
+                        self.rescan()
                     inside = await asyncio.to_thread(walk, path, Scan())
+                    self._folders.update(inside.folders)
                     for name, found in inside.files.items():
                         self._unsettled.setdefault(path / name, (found, now - SETTLE_SECONDS + 1))
                     self.trouble = self.trouble or next(iter(inside.gaps), None)

@@ -1,78 +1,163 @@
 """Playlists, cue sheets and lyrics: files that name their tracks, or are named after one."""
 
+import hashlib
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from stream.library.roots import Libraries
 from stream.model.jobs import JobError, fold
 from stream.model.kinds import kind_of, suffix_of
+from stream.model.outputs import Source
+from stream.store.outputs import ANY_TRACK
+from stream.workers.tasks import digest, flush, unchanged
 
 MAX_BYTES = 64 << 20
+_MOST_MENTIONS = 100_000
+_LONGEST_PATH = 32_767  # on Windows
 
-_LINE = r"(?<![^\r\n])[ \t]*"  # iTunes ends its lines with CR alone
-_ENTRY = re.compile(_LINE + r"(?![#\s])(?P<path>[^\r\n]*[^\s])")
-_CUE_FILE = re.compile(_LINE + r'FILE[ \t]+(?P<path>"[^"\r\n]*"|\S+)(?P<type>[ \t]+\w+)?', re.I)
-_URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.I)
-
-
-@dataclass
-class Companion:
-    """A companion's text, and each entry in it that names a track, with that track if it exists.
-
-    `mentions` are the names whose outputs it depends on, those not yet in the library included.
-    """
-
-    name: str
-    text: str = ""
-    entries: list[tuple[re.Match[str], str | None]] = field(default_factory=list)
-    mentions: set[str] = field(default_factory=set)
-    track: str | None = None
-    """The track that lyrics are named after."""
-
-    def rewritten(
-        self, target: str, target_of: Callable[[str], str | None]
-    ) -> tuple[bytes, list[str]]:
-        """Its content at `target`, naming the outputs by relative paths, and notes."""
-        parts, position, unknown = [], 0, []
-        for entry, track in self.entries:
-            if not (output := track and target_of(track)):
-                unknown.append(entry["path"])
-                continue
-            path = posixpath.relpath(f"/{output}", f"/{posixpath.dirname(target)}")
-            if entry.re is _CUE_FILE:
-                path = f'"{path}" {"MP3" if suffix_of(path) == ".mp3" else "WAVE"}'
-            elif path[0] in "# \t":  # or it would be read as a comment, or be trimmed
-                path = f"./{path}"
-            parts += [self.text[position : entry.start("path")], path]
-            position = entry.end()
-        content = "".join([*parts, self.text[position:]]).encode(errors="surrogateescape")
-        note = f"entries with no output were left as they are: {len(unknown):,}, such as "
-        return content, [note + entry[:200] for entry in unknown[:1]]
+_ENTRY = re.compile(r"[ \t]*+(?![#\s])(?P<path>[^\r\n]*[^\s])")
+_CUE_FILE = re.compile(r'[ \t]*+FILE[ \t]+(?P<path>"[^"\r\n]*"|\S+)(?P<type>[ \t]+\w+)?', re.I)
+_URL = re.compile(r'"?(?!file:)[a-z][a-z0-9+.-]++://', re.I)
 
 
-def read_companion(libraries: Libraries, name: str) -> Companion:
-    """Read it, and find its tracks on the source disk."""
-    path, _ = libraries.locate(Path(name))
-    finder, found = _Finder(libraries), Companion(name)
-    if path.stat().st_size > MAX_BYTES:
-        raise JobError("audio", f"a {kind_of(name)} may have at most {MAX_BYTES >> 20} MB")
-    if kind_of(name) == "lyrics":
-        found.text = path.read_bytes().decode(errors="surrogateescape")
-        found.track, found.mentions = finder.find(name), {name}
-        return found
-    found.text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
-    for entry in (_CUE_FILE if kind_of(name) == "cue sheet" else _ENTRY).finditer(found.text):
-        if not _URL.match(written := entry["path"].strip('"')):
-            names = list(_readings(libraries, name, written))
-            track = next(filter(None, map(finder.find, names)), None)
-            found.entries.append((entry, track))
-            found.mentions.update([track] if track else names)
-    return found
+class Companions:
+    """Reads and rewrites them a line at a time. It keeps what it lists, so use one per pass."""
+
+    def __init__(self, libraries: Libraries) -> None:
+        self._libraries = libraries
+        self._listings: dict[str, dict[str, list[str]]] = {}
+
+    def read(self, source: Source) -> tuple[dict[str, str], set[str]]:
+        """The track that each entry means, and all the names that the companion depends on."""
+        name = source.name
+        if source.stamp.size > MAX_BYTES:
+            raise JobError("audio", f"a {kind_of(name)} may have at most {MAX_BYTES >> 20} MB")
+        if kind_of(name) == "lyrics":
+            track = self._find(name)
+            return {name: track} if track else {}, {name}
+        tracks: dict[str, str] = {}
+        mentions: set[str] = set()
+
+        @lru_cache(_MOST_MENTIONS)
+        def look_up(entry: str) -> None:
+            names = list(_readings(self._libraries, name, entry.strip('"')))
+            track = next(filter(None, map(self._find, names)), None)
+            if track:
+                tracks[entry] = track
+            if len(mentions) <= _MOST_MENTIONS:
+                mentions.update([track] if track else names)
+
+        for _, entry in self._lines(source):
+            if entry and len(entry["path"]) <= _LONGEST_PATH:
+                look_up(entry["path"])
+        return tracks, mentions if len(mentions) <= _MOST_MENTIONS else {ANY_TRACK}
+
+    def digest(self, source: Source, target: str, outputs: Mapping[str, str]) -> str:
+        """That of the file which `write` would make."""
+        if kind_of(source.name) == "lyrics":
+            return digest(self._path(source))
+        found = hashlib.sha256()
+        self._rewrite(source, target, outputs, found.update)
+        return found.hexdigest()[:32]
+
+    def write(
+        self, source: Source, target: str, outputs: Mapping[str, str], part: Path
+    ) -> list[str]:
+        """Write what belongs at `target` to the file `part`, and return notes for the user."""
+        notes = []
+        if kind_of(source.name) == "lyrics":
+            with unchanged(self._path(source), source.stamp):
+                shutil.copyfile(self._path(source), part)
+        else:
+            with part.open("wb") as file:
+                notes = self._rewrite(source, target, outputs, file.write)
+        flush(part)
+        return notes
+
+    def _rewrite(
+        self,
+        source: Source,
+        target: str,
+        outputs: Mapping[str, str],
+        write: Callable[[bytes], object],
+    ) -> list[str]:
+        is_sheet = kind_of(source.name) == "cue sheet"
+        spelt = {entry: _as_entry(output, target, is_sheet) for entry, output in outputs.items()}
+        unknown, example = 0, ""
+        for line, entry in self._lines(source):
+            if entry and entry["path"] in spelt:
+                line = line[: entry.start("path")] + spelt[entry["path"]] + line[entry.end() :]
+            elif entry:
+                unknown, example = unknown + 1, example or entry["path"][:200]
+            write(line.encode(errors="surrogateescape"))
+        note = f"entries with no output were left as they are: {unknown:,}, such as {example}"
+        return [note] if unknown else []
+
+    def _path(self, source: Source) -> Path:
+        return self._libraries.locate(Path(source.name))[0]
+
+    def _lines(self, source: Source) -> Iterator[tuple[str, re.Match[str] | None]]:
+        """Each line, with its entry if it names a file. iTunes ends its lines with CR alone."""
+        pattern = _CUE_FILE if kind_of(source.name) == "cue sheet" else _ENTRY
+        path = self._path(source)
+        with (
+            unchanged(path, source.stamp),
+            path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file,
+        ):
+            for line in file:
+                entry = pattern.match(line)
+                yield line, entry if entry and not _URL.match(entry["path"]) else None
+
+    def _find(self, name: str) -> str | None:
+        """Find a track in any letter case, as Windows would, and with any suffix."""
+        *folders, base = name.split("/")
+        found = ""
+        for folder in folders:
+            spelt = next(self._named(found, folder), None)
+            if spelt is None:
+                return None
+            found += f"{spelt}/"
+        tracks = (n for n in self._named(found, base, stem=True) if kind_of(n) == "audio")
+        return next((found + track for track in tracks), None)
+
+    def _named(self, folder: str, wanted: str, stem: bool = False) -> Iterator[str]:
+        """What a folder has of this name: exactly, then in any case, then with any suffix."""
+        if folder not in self._listings:
+            listing = self._listings.setdefault(folder, {})
+            for each in sorted(self._list(folder)):
+                for key in _keys(each):
+                    listing.setdefault(key, []).append(each)
+        keys = _keys(wanted)[: 3 if stem else 2]
+        return (name for key in keys for name in self._listings[folder].get(key, ()))
+
+    def _list(self, folder: str) -> list[str]:
+        if not folder and len(self._libraries.roots) > 1:
+            return [root.name for root in self._libraries.roots]
+        try:
+            return os.listdir(self._libraries.path(folder) or "")
+        except OSError:
+            return []
+
+
+def _keys(name: str) -> tuple[str, str, str]:
+    folded = fold(name)
+    return f"={name}", f"~{folded}", f".{os.path.splitext(folded)[0]}"
+
+
+def _as_entry(output: str, companion: str, is_sheet: bool) -> str:
+    """How the companion at one target names the output at another."""
+    path = posixpath.relpath(f"/{output}", f"/{posixpath.dirname(companion)}")
+    if is_sheet:
+        return f'"{path}" {"MP3" if suffix_of(path) == ".mp3" else "WAVE"}'
+    if path[0] in "# \t":  # or it would be read as a comment, or be trimmed
+        return f"./{path}"
+    return path
 
 
 def _readings(libraries: Libraries, companion: str, written: str) -> Iterator[str]:
@@ -92,38 +177,3 @@ def _readings(libraries: Libraries, companion: str, written: str) -> Iterator[st
             for root in libraries.roots:
                 yield libraries.prefix(root) + "/".join(parts[start:])
         yield posixpath.join(posixpath.dirname(companion), *parts[-1:])
-
-
-class _Finder:
-    """Finds a track as Windows would, or after it was converted: in any case, with any suffix."""
-
-    def __init__(self, libraries: Libraries) -> None:
-        self._libraries = libraries
-        self._listings: dict[str, dict[str, list[str]]] = {}
-
-    def find(self, name: str) -> str | None:
-        *folders, base = name.split("/")
-        found = ""
-        for folder in folders:
-            if (spelt := next(self._named(found, folder), None)) is None:
-                return None
-            found += f"{spelt}/"
-        tracks = (n for n in self._named(found, base, stem=True) if kind_of(n) == "audio")
-        return next((found + track for track in tracks), None)
-
-    def _named(self, folder: str, wanted: str, stem: bool = False) -> Iterator[str]:
-        if folder not in self._listings:
-            listing = self._listings.setdefault(folder, {})
-            for each in sorted(self._list(folder)):
-                for key in {f"={each}", f"~{fold(each)}", f".{fold(os.path.splitext(each)[0])}"}:
-                    listing.setdefault(key, []).append(each)
-        keys = [f"={wanted}", f"~{fold(wanted)}", *[f".{fold(os.path.splitext(wanted)[0])}"] * stem]
-        return (name for key in keys for name in self._listings[folder].get(key, ()))
-
-    def _list(self, folder: str) -> list[str]:
-        if not folder and len(self._libraries.roots) > 1:
-            return [root.name for root in self._libraries.roots]
-        try:
-            return os.listdir(self._libraries.path(folder) or "")
-        except OSError:
-            return []

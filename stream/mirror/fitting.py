@@ -9,17 +9,19 @@ from pathlib import Path
 from statistics import fmean
 
 from strategies import InputError
+from stream.library.mounts import nearest_existing
 from stream.library.scan import walk
-from stream.mirror.forecast import Forecaster
-from stream.mirror.survey import Mirror
-from stream.model.budget import AIM, USUAL_RATIO, Budget, Need, parse_size
-from stream.model.codecs import parse_codec
-from stream.model.jobs import File
-from stream.model.mirror import Forecast, MirrorPlan, Outlook, Scan
+from stream.mirror.facts import Facts, Orders
+from stream.mirror.observe import Observer
+from stream.mirror.sizes import Size, Sizer, ended_targets
+from stream.mirror.steps import Chain, Plan, Step
+from stream.model.budget import AIM, USUAL_RATIO, Budget, Need
+from stream.model.jobs import JobError
+from stream.model.mirror import Scan
+from stream.model.outputs import Output, Source
 from stream.model.profile import Profile
-from stream.store import Store
+from stream.store.database import FILE_NAME
 from stream.wording import format_bytes
-from stream.workers.context import Context
 
 # A journal, and the rows that each job adds.
 _STATE_BYTES, _JOB_BYTES = 96 * 1024, 1400
@@ -30,14 +32,9 @@ _WORTH_REDOING = 0.85
 _FALL = 0.25
 
 
-def within_budget(
-    store: Store, profile: Profile, fit: str | None, batch: bool, scheduler: str | None
-) -> Profile:
-    """The profile under the budget that `fit` names, or else under the stored one."""
-    if (size := store.recall("budget") if fit is None else parse_size(fit)) is None:
-        return profile
+def within_budget(profile: Profile, size: int, batch: bool, scheduler: str | None) -> Profile:
+    """The profile under a budget of `size` bytes."""
     settings = profile.settings
-    lifting = "" if fit else ", or lift the budget with `convert --fit none`"
     others = {
         "serve": not batch,
         "--guard": settings.guard is not None,
@@ -46,92 +43,153 @@ def within_budget(
         "--require": settings.require,
         "--scheduler": scheduler,
     }
-    if other := next((name for name, given in others.items() if given), None):
-        raise InputError(
-            f"a budget of {format_bytes(size)} cannot go with {other}; drop that{lifting}"
-        )
-    store.keep_small()
+    for other, is_given in others.items():
+        if is_given:
+            raise InputError(
+                f"a budget of {format_bytes(size)} cannot go with {other}; drop that, or lift the "
+                "budget with `convert --fit none`"
+            )
     return replace(profile, budget=size)
 
 
-async def set_budget(
-    context: Context, mirror: Mirror, plan: MirrorPlan, files: Sequence[File], redo: bool
-) -> tuple[Budget, Outlook]:
-    """The budget for these files. One that has grown, or is `redo`ne, also uses the spare room."""
-    profile, root, store = mirror.profile, mirror.folder.root, context.store
-    assert profile.budget is not None
-    forecaster, top = Forecaster(context, mirror), profile.best_quality
-    coming, failures, _ = await forecaster.foresee(files, top)
-    afresh = redo or profile.budget > (store.recall("budget") or 0)
-    cluster, sizes = await asyncio.to_thread(_disk, root)
-    for orphan in plan.doomed if profile.settings.prune else ():
-        if await mirror.folder.intact(orphan.target):
-            del sizes[orphan.target]
-    inside = store.folder is not None and store.folder.resolve().is_relative_to(root)
-    state = _STATE_BYTES + sum(_JOB_BYTES + 12 * len(str(root) + each.name) for each in coming)
-    state += max(store.size() - sum(n for t, n in sizes.items() if t.endswith("codecrace.db")), 0)
-    budget = Budget(
-        profile.budget, cluster, sizes, (state if inside else 0) + 2 * cluster, profile.ladder(top)
-    )
+class Fitter:
+    """Makes a `budget` for each plan of one sync."""
 
-    def need(each: Forecast) -> Need:
-        return Need(
-            each.bytes, each.weight, sum(budget.whole(sizes.get(t, 0)) for t in each.replaces)
+    def __init__(self, observer: Observer, redo: bool) -> None:
+        assert observer.profile.budget is not None
+        self._limit, self._top = observer.profile.budget, observer.profile.best_quality
+        self._store, self._root = observer.context.store, observer.folder.root
+        self._ladder = observer.recipe.ladder(self._top)
+        self._sizer = Sizer(observer.context, observer.recipe, self._root)
+        self._uses_spare_room = redo or self._limit > (self._store.recall("budget") or 0)
+        self._sizes: dict[str, Size | JobError] = {}
+        self.budget: Budget
+
+    async def fit(self, facts: Facts, plan: Plan, orders: Orders) -> set[str]:
+        """Name the outputs that must be encoded anew. If there are none, the budget is ready.
+
+        Raises InputError if the library cannot fit.
+        """
+        steps = list(plan.steps)
+        self._sizes = await self._sizer.of_steps(steps)
+        sizes = {name: size for name, size in self._sizes.items() if isinstance(size, Size)}
+        cluster, files = await asyncio.to_thread(_disk, self._root)
+        for step in steps:
+            if step.verb == "prune":
+                files.pop(step.target, None)
+        state = self._state_bytes(files, list(sizes))
+        self.budget = budget = Budget(
+            self._limit, cluster, files, state + 2 * cluster, self._ladder
         )
+        if not (sizes or self._uses_spare_room or budget.used - state > self._limit):
+            return set()
+        needs, ended = {}, ended_targets(steps)
+        for name, size in sizes.items():
+            needs[name] = Need(*size, old=sum(budget.whole(files.get(t, 0)) for t in ended[name]))
+        extra = budget.folders(step.target for step in steps if step.name in sizes)
+        kept = self._may_give_way(facts, plan, orders)
+        again, level = await self._choose_who_gives_way(list(needs.values()), kept, extra)
+        self._uses_spare_room = False
+        if not again:
+            budget.probed = budget.codec(level)
+            encoded = [
+                step.source for step in steps if step.name in needs and needs[step.name].weight
+            ]
+            await self._share_out(needs, encoded, extra)
+            self._arrange(plan, needs)
+        return again
 
-    def named(names: Sequence[str]) -> list[File]:
-        return [file for name in names if (file := store.files.named(profile.name, name))]
+    def forecast(self) -> dict[str, int | JobError]:
+        """The bytes that each step of the latest plan would write, or why it would fail."""
+        found: dict[str, int | JobError] = {}
+        shares = self.budget.forecast()
+        for name, size in self._sizes.items():
+            if isinstance(size, JobError):
+                found[name] = size
+            else:
+                found[name] = shares[name] if size.weight else size.bytes
+        return found
 
-    kept = {
-        record.name: _as_need(budget, record.result, record.seconds, sizes[record.target])
-        for name in plan.kept
-        if (record := store.outputs.get(profile.name, name))
-        and record.recipe != "copy"
-        and record.target in sizes
-    }
-    retagged = {each.name: each.bytes for each in coming if each.action == "retagged"}
-    restyled = [file for file in files if file.name in retagged]
-    read = {f.name: f for f in (await forecaster.foresee(restyled, top, anew=True)).forecasts}
-    kept |= {n: Need(f.bytes, f.weight, budget.whole(retagged[n])) for n, f in read.items()}
-    if coming or afresh or budget.used - (state if inside else 0) > budget.limit:
-        extra = budget.folders(each.target for each in coming)
-        while True:  # an output that a user has changed cannot give way, so others must
-            again, level, lack = _giving_way(budget, [*map(need, coming)], kept, extra, afresh)
-            if not (unread := sorted((kept.keys() if lack > 0 else again) - read.keys())):
-                break
-            found = (await forecaster.foresee(named(unread), top, anew=True)).forecasts
-            read |= {each.name: each for each in found}
-            if lack > 0:  # a refusal rests on what was read, and not on a guess from sizes
-                kept |= {each.name: need(each) for each in found}
-            for name in set(unread) - read.keys():
-                del kept[name]
+    def _state_bytes(self, files: Mapping[str, int], coming: Sequence[str]) -> int:
+        """How much the state may grow, if it lies in the folder."""
+        folder = self._store.folder
+        if folder is None or not folder.resolve().is_relative_to(self._root):
+            return 0
+        rows = sum(_JOB_BYTES + 12 * len(f"{self._root}{name}") for name in coming)
+        on_disk = sum(size for target, size in files.items() if target.endswith(FILE_NAME))
+        return _STATE_BYTES + rows + max(self._store.size() - on_disk, 0)
+
+    def _may_give_way(self, facts: Facts, plan: Plan, orders: Orders) -> dict[str, Need]:
+        """What each source would need if it were encoded anew, of those whose audio is to stay."""
+        outputs = {name: facts.records[name] for name in plan.unchanged}
+        sizes = {name: size.bytes for name, size in self._sizes.items() if isinstance(size, Size)}
+        for step in plan.steps:
+            if step.verb in ("keep", "adopt") and step.record:
+                outputs[step.name] = step.record
+            elif step.base and step.name in sizes:
+                outputs[step.name] = step.base
+        return {
+            name: _as_need(self.budget, output, sizes.get(name) or facts.files[output.target].size)
+            for name, output in outputs.items()
+            if output.sound and name not in orders.anew
+            if output.condition != "edited" or orders.overwrite
+        }
+
+    async def _choose_who_gives_way(
+        self, coming: Sequence[Need], kept: dict[str, Need], extra: int
+    ) -> tuple[set[str], float]:
+        again, level, lack = _giving_way(self.budget, coming, kept, extra, self._uses_spare_room)
+        if lack > 0:  # a refusal rests on what was read, and not on a guess from sizes
+            sizes = await self._sizer.of_encodes(kept, self._top)
+            pairs = zip(kept.items(), sizes, strict=True)
+            kept = {
+                n: Need(*size, old=need.old) for (n, need), size in pairs if isinstance(size, Size)
+            }
+            again, level, lack = _giving_way(
+                self.budget, coming, kept, extra, self._uses_spare_room
+            )
         if lack > 0:
-            raise _too_small(budget, lack)
-        coming = [each for each in coming if each.name not in again]
-        coming += [read[name] for name in sorted(again)]
-        budget.again = {each.name for each in coming if each.weight}
-        budget.probed = budget.codec(level)
-        needs = {each.name: need(each) for each in coming}
-        await _probe(forecaster, budget, probed := named(sorted(budget.again)), needs)
-        budget.share(needs, extra)
-        for name in await _falling(forecaster, budget, probed):
+            raise _too_small(self.budget, lack)
+        return again, level
+
+    async def _share_out(self, needs: dict[str, Need], encoded: list[Source], extra: int) -> None:
+        await _probe(self._sizer, self.budget, encoded, needs)
+        self.budget.share(needs, extra)
+        for name in await _falling(self._sizer, self.budget, encoded):
             needs[name] = needs[name]._replace(quality=math.nan)
-        budget.share(needs, extra)
-    sized = budget.forecast()
-    coming = [each._replace(bytes=sized[each.name]) if each.weight else each for each in coming]
-    return budget, Outlook(coming, failures, budget.quality())
+        self.budget.share(needs, extra)
+
+    def _arrange(self, plan: Plan, needs: Mapping[str, Need]) -> None:
+        """What makes room goes first, then what has a fixed size, and then the longest."""
+        sizes = self.forecast()
+
+        def growth(step: Step) -> int:
+            size = sizes.get(step.name)
+            return size - needs[step.name].old if step.writes and isinstance(size, int) else 0
+
+        def weight(chain: Chain) -> float:
+            return sum(needs[s.name].weight for s in chain if s.name in needs) or math.inf
+
+        first, tracks, companions = plan.batches
+        shrinking: list[Chain] = []
+        growing: list[Chain] = []
+        for chain in sorted(tracks, key=weight, reverse=True):
+            (shrinking if sum(map(growth, chain)) < 0 else growing).append(chain)
+        plan.batches = [first, shrinking, growing, companions]
 
 
 def _disk(root: Path) -> tuple[int, dict[str, int]]:
     """The size of a cluster, and of every file in the folder."""
-    there = next(folder for folder in (root, *root.parents) if folder.exists())
     found = walk(root, Scan(), skip=lambda _: False).files
-    return os.statvfs(there).f_frsize, {t: stamp.size for t, stamp in found.items() if stamp}
+    cluster = os.statvfs(nearest_existing(root)).f_frsize
+    return cluster, {target: stamp.size for target, stamp in found.items() if stamp}
 
 
-def _as_need(budget: Budget, result: Mapping[str, str], seconds: float, size: int) -> Need:
-    """What a present output would need if it were encoded again, judged from its size."""
-    audio = budget.size(Need(0, seconds), parse_codec(result["codec"]).nominal_kbps)
+def _as_need(budget: Budget, output: Output, size: int) -> Need:
+    """What an output would need if it were encoded again, judged from its size."""
+    assert output.codec
+    seconds = output.source.seconds
+    audio = budget.size(Need(0, seconds), output.codec.nominal_kbps)
     return Need(max(round(size - audio), 0), seconds, budget.whole(size))
 
 
@@ -180,15 +238,15 @@ def _too_small(budget: Budget, lack: float) -> InputError:
 
 
 async def _probe(
-    forecaster: Forecaster, budget: Budget, files: Sequence[File], needs: dict[str, Need]
+    sizer: Sizer, budget: Budget, files: Sequence[Source], needs: dict[str, Need]
 ) -> None:
     """Grade a clip or a few of each file."""
-    clips: list[tuple[File, float]] = []
+    clips: list[tuple[Source, float]] = []
     for file in (file for file in files if file.seconds >= 1):
         count = min(math.ceil(file.seconds / _SECONDS_PER_PROBE), _MOST_PROBES)
         clips += [(file, (number + 0.5) / count) for number in range(count)]
     found: dict[str, list[dict[str, float]]] = {}
-    graded = await forecaster.probe(clips, budget.probed, "quality")
+    graded = await sizer.probe(clips, budget.probed, "quality")
     for (file, _), values in zip(clips, graded, strict=True):
         if values:
             found.setdefault(file.name, []).append(values)
@@ -197,13 +255,13 @@ async def _probe(
         needs[name] = needs[name]._replace(ratio=kbps / budget.probed.level, quality=quality)
 
 
-async def _falling(forecaster: Forecaster, budget: Budget, files: Sequence[File]) -> list[str]:
+async def _falling(sizer: Sizer, budget: Budget, files: Sequence[Source]) -> list[str]:
     """Easy files that fall off a cliff at the lower rate meant for them, and so may not get it.
 
     A drum roll that scores 4.9 at 64k scores 3.1 at 43k.
     """
     cuts, (usual, _) = budget.deep_cuts(), budget.quality() or (0, 0)
     cut = [file for file in files if file.name in cuts]
-    probes = (forecaster.probe([(file, 0.5)], cuts[file.name], "quality") for file in cut)
+    probes = (sizer.probe([(file, 0.5)], cuts[file.name], "quality") for file in cut)
     graded = zip(cut, await asyncio.gather(*probes), strict=True)
     return [file.name for file, [values] in graded if values and values["quality"] < usual - _FALL]

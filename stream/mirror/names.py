@@ -5,12 +5,15 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
+
+from stream.model.codecs import EXTENSIONS
 
 MAX_BYTES = 255
 
 _REFUSED = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*\ud800-\udfff]|[. ](?=[. ]*$)|^ ')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$))", re.I)
-_TRIES = 1000
+_TRIES, _LIKELY = 1000, 5
 
 
 def portable(stem: str, suffix: str = "") -> str:
@@ -46,8 +49,10 @@ def candidates(name: str, extension: str | None, profile: str, plain: bool) -> I
         yield "/".join([*map(portable, folders), portable(each, extension)])
 
 
-def stem_key(target: str) -> str:
-    """What a source's name and each of its targets have in common."""
-    *folders, base = target.split("/")
-    stem = re.sub(r" \(\d+\)$", "", base.split(".")[0] or base)
-    return "/".join(portable(part[:40]) for part in (*folders, stem)).casefold()
+def likely_targets(name: str, profile: str) -> list[str]:
+    """Where a source's output may lie, whatever the settings were."""
+    found: list[str] = []
+    for extension in (*EXTENSIONS, None):
+        found += candidates(name, extension, profile, plain=True)
+        found += islice(candidates(name, extension, profile, plain=False), _LIKELY)
+    return list(dict.fromkeys(found))

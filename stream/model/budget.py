@@ -7,7 +7,7 @@ rate only as it starts, from the bytes that are really left. The longest go firs
 import math
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ import numpy as np
 from strategies import InputError
 from strategies.criteria import Floats
 from stream.model.codecs import Codec, Mode, least_kbps
-from stream.model.jobs import JobError
+from stream.model.jobs import StaleError
 
 AIM = 0.995
 USUAL_RATIO = 1.1
@@ -66,7 +66,29 @@ class Need(NamedTuple):
     quality: float = math.nan
 
 
-class Budget:
+class Policy:
+    """Gives each encode its rate, and each output its room. This one sets no limit."""
+
+    scratch: Path | None = None
+    """Where outputs are made, if not in the output folder."""
+
+    def start(self, name: str, chosen: Codec) -> Codec:
+        """The setting for a source's next encode."""
+        return chosen
+
+    def accepts(self, name: str, size: int) -> bool:
+        """Whether an encode will do. If not, it is started again."""
+        return True
+
+    def admit(self, name: str, target: str, size: int, old: Collection[int]) -> bool:
+        """Count an output in, and say whether it fits even beside the `old` ones that it ends."""
+        return True
+
+    def end(self, name: str) -> None:
+        """Nothing more is to come for this source."""
+
+
+class Budget(Policy):
     """Keeps count of a folder's bytes, and raises one common quality until they are used up."""
 
     def __init__(
@@ -85,11 +107,8 @@ class Budget:
         family = ladder[-1].family
         mode: Mode = "abr" if family == "mp3" else "vbr"
         self.probed = self._top = Codec(family, mode, round(self.high))
-        self.again: set[str] = set()
-        """Sources that are encoded at a rate of their own, whatever output their audio has."""
         self._scratch = TemporaryDirectory(prefix="codecrace-")
         self.scratch = Path(self._scratch.name)
-        """Where outputs are made, until they are known to fit."""
         self.share({})
 
     def whole(self, size: float) -> int:
@@ -184,7 +203,7 @@ class Budget:
         quality = (1 + 4 / (1 + np.exp(-ease)))[graded]
         return float(np.average(quality, weights=self._weight[graded])), float(quality.min())
 
-    def start(self, name: str) -> Codec:
+    def start(self, name: str, chosen: Codec) -> Codec:
         if (k := self._places.get(name)) is None:
             return self.codec(self.low)
         self._kbps[k] = math.nan
@@ -212,11 +231,10 @@ class Budget:
         self._missed.add(name)
         return False
 
-    def admit(self, name: str, target: str, size: int, old: Mapping[str, int]) -> bool:
-        """Count an output in, and say whether it fits even beside the `old` ones."""
-        taken, freed = self.whole(size) + self.folders([target]), sum(map(self.whole, old.values()))
+    def admit(self, name: str, target: str, size: int, old: Collection[int]) -> bool:
+        taken, freed = self.whole(size) + self.folders([target]), sum(map(self.whole, old))
         if taken > freed and self.used + taken - freed > self.limit:
-            raise JobError("output", f"there is no room for {target} within the budget")
+            raise StaleError("output", f"there is no room for {target} within the budget")
         beside = self.used + taken <= self.limit
         self._extra = max(self._extra - self._opened(target), 0)
         self.used += taken - freed
@@ -224,6 +242,5 @@ class Budget:
         return beside
 
     def end(self, name: str) -> None:
-        """Nothing more is to come for this source."""
         if name in self._places:
             self._open[self._places[name]] = False

@@ -17,6 +17,7 @@ _KBPS_RANGE = {"opus": (6, 510), "aac": (16, 512), "mp3": (32, 320)}
 _SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 _ENCODERS = {"opus": "libopus", "mp3": "libmp3lame", "aac": "aac"}
 _EXTENSIONS = {"opus": ".opus", "mp3": ".mp3", "aac": ".m4a"}
+EXTENSIONS = tuple(_EXTENSIONS.values())
 # About what a kilobit of each family is worth beside one of MP3, near transparency.
 _EFFICIENCY = {"opus": 1.35, "mp3": 1.0, "aac": 1.0}
 _NAME = re.compile(r"(opus|mp3|aac) ?: ?(?:v([0-9])|(abr|cbr)? ?([0-9]{1,4}) ?(?:k|kbps)?)")

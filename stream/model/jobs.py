@@ -3,23 +3,30 @@
 import errno
 import hashlib
 import os
+import traceback
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from strategies import InputError
 from stream.model.audio import CriterionError
 from stream.model.kinds import COMPANIONS, kind_of
 
+T = TypeVar("T")
+
 State = Literal["queued", "done", "failed"]
-Reason = Literal["missing", "outside", "audio", "output", "io", "unsettled", "worker", "refused"]
+Reason = Literal[
+    "missing", "outside", "audio", "output", "io", "unsettled", "worker", "refused", "internal"
+]
 REASONS: tuple[Reason, ...] = get_args(Reason)
+RETRY_SECONDS = (2, 10, 60)
+"""The waits before each further try, after an error that may pass."""
 
 
 class Stamp(NamedTuple):
-    """What tells, without reading a file, that it has changed."""
+    """A file's size and time, which a copy or a move keeps."""
 
     size: int
     mtime_ns: int
@@ -37,8 +44,34 @@ class Stamp(NamedTuple):
             return None
 
 
+class FullStamp(NamedTuple):
+    """All that the disk says of a file. While none of it changes, neither has the file."""
+
+    size: int
+    mtime_ns: int
+    ctime_ns: int = 0
+    inode: int = 0
+
+    @classmethod
+    def of(cls, path: Path | os.DirEntry[str]) -> "FullStamp":
+        status = path.stat()
+        inode = status.st_ino % 2**63  # SQLite's integers are signed
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, inode)
+
+    @classmethod
+    def if_readable(cls, path: Path | os.DirEntry[str]) -> "FullStamp | None":
+        try:
+            return cls.of(path)
+        except OSError:
+            return None
+
+    @property
+    def brief(self) -> Stamp:
+        return Stamp(self.size, self.mtime_ns)
+
+
 class File(NamedTuple):
-    """`identity` names the audio apart from its tags, and is found only when it is needed."""
+    """A file in a pool. `identity` names its audio, and is found only when it is needed."""
 
     name: str
     stamp: Stamp
@@ -49,6 +82,11 @@ class File(NamedTuple):
     present: bool = True
     last_job: int = 0
 
+    @classmethod
+    def without_audio(cls, name: str, stamp: Stamp) -> "File":
+        """A picture or a companion. It has no clips, and counts among the copies."""
+        return cls(name, stamp, seconds=0.0, lossy=True)
+
 
 class JobError(Exception):
     """Why a job could not be done: one of a few reasons, and a message that names the cause."""
@@ -57,9 +95,15 @@ class JobError(Exception):
         super().__init__(reason, message)
         self.reason = reason
         self.message = message
+        self.traceback: str | None = None
+        """Where a bug of ours came about."""
 
     def __str__(self) -> str:
         return self.message
+
+    def as_result(self) -> dict[str, str]:
+        """The result of a job that fails with it."""
+        return {"error": self.message, "reason": self.reason}
 
     @property
     def may_pass(self) -> bool:
@@ -79,7 +123,21 @@ class JobError(Exception):
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             absent = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
             return cls("missing" if absent else "io", message)
-        return cls("worker", f"unexpected {error!r}")
+        bug = cls("internal", f"a fault in codecrace, and not in this file: {error!r}")
+        bug.traceback = "".join(traceback.format_exception(error))
+        return bug
+
+
+class StaleError(JobError):
+    """A file is not as a step expected it, so the step must be decided again."""
+
+
+def attempt(function: Callable[..., T], *arguments: Any) -> T | JobError:
+    """What a call returns, or else why it failed."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return JobError.of(error)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,13 @@
-"""What a mirror is planned from, and what the plan says."""
+"""What goes into a sync of a mirror, and what comes out of it."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from stream.model.jobs import Job, Stamp
+from stream.model.jobs import FullStamp, JobError
 
-Action = Literal["kept", "encoded", "retagged", "copied", "moved", "adopted"]
-
-EDITION = 2
-"""Raised when outputs that were written before may need mending: see `stream.audio.mending`."""
+Action = Literal["kept", "encoded", "retagged", "copied", "moved", "adopted", "repaired"]
 
 
 @dataclass
@@ -18,93 +15,69 @@ class Scan:
     """The files found, by name. A *whole* scan looked everywhere, but for its `gaps`.
 
     `unsettled` files may still be being written. `remarks` name what is passed over by design.
-    `unread` has the name of each gap's folder, if it has one.
+    `unread` has the name of each gap's folder, if it has one. `folders` are the paths listed.
+    `routed` files were sent to one profile, whatever its patterns say.
     """
 
-    files: dict[str, Stamp | None] = field(default_factory=dict)
+    files: dict[str, FullStamp | None] = field(default_factory=dict)
     whole: bool = True
     gaps: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     unsettled: frozenset[str] = frozenset()
     unread: dict[str, str] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    routed: bool = False
 
 
-class Output(NamedTuple):
-    """The record of an output. Its `target` is its path in the output folder, so that can move.
+class Request(NamedTuple):
+    """What one `convert` is asked for, beyond the settings.
 
-    `stamp`, `identity` and `seconds` are the source's. `recipe` holds the settings that shaped its
-    audio, and `style` those that shaped its tags and name. `certified` is whether the verdict
-    behind it was, and `result` what its job reported.
+    `given` names the flags of a run on a mirror that remembers none. `remember` is what the
+    mirror is to remember, once the run is accepted.
     """
 
-    name: str
+    dry_run: bool = False
+    redo: bool = False
+    verify: bool = False
+    reset: bool = False
+    budget: int | None = None
+    given: frozenset[str] | None = None
+    remember: Mapping[str, Any] = {}
+
+
+class Outcome(NamedTuple):
+    """What was done for one source, or in a dry run would be. `result` is its job's."""
+
+    action: Action | Literal["pruned"]
     target: str
-    stamp: Stamp
-    identity: str | None
-    recipe: str
-    certified: bool = False
-    job: str = ""
+    why: str
+    source_bytes: int = 0
+    bytes: int = 0
     result: Mapping[str, Any] = {}
-    style: str = ""
-    edition: int = EDITION
-    seconds: float = 0.0
-
-
-class Holding(NamedTuple):
-    """How many outputs of one sort a mirror holds. `missed` ones are under the guard's floor."""
-
-    recipe: str
-    codec: str
-    certified: bool
-    edition: int
-    missed: bool
-    files: int
-    bytes: int
-    seconds: float
 
 
 @dataclass
-class MirrorPlan:
-    """What it takes to bring one profile's folder in line with a scan.
+class Report:
+    """What a sync did and found. Sources go by their names, and outputs by their targets."""
 
-    `failed` files failed before, and are as they were. `orphans` have lost their source; those in
-    `moving` have it under a new name. `strays` are marked outputs with no record and no source.
-    """
-
-    jobs: list[Job] = field(default_factory=list)
-    kept: set[str] = field(default_factory=set)
-    failed: list[Job] = field(default_factory=list)
-    orphans: list[Output] = field(default_factory=list)
-    moving: dict[str, str] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    unchanged: set[str] = field(default_factory=set)
+    """The sources whose outputs were right already."""
+    failures: dict[str, JobError] = field(default_factory=dict)
+    failed_before: set[str] = field(default_factory=set)
+    """The failures that were not tried again, since neither file nor settings have changed."""
+    orphans: list[str] = field(default_factory=list)
+    """The outputs that had no source."""
+    not_pruned: dict[str, str] = field(default_factory=dict)
+    """Why each of these orphans stays, though it was to be pruned."""
     strays: list[str] = field(default_factory=list)
+    """Files with our mark, but with no record and no source."""
+    edited: list[str] = field(default_factory=list)
+    """Outputs that someone else has changed, and that stay as they are."""
+    grades: dict[str, float] = field(default_factory=dict)
+    """The quality of each verified output, where it matches its source least."""
     left_out: Counter[str] = field(default_factory=Counter)
-    sizes: dict[str, int] = field(default_factory=dict)
-    """The size of each file in the output folder, by target."""
-    refusal: str | None = None
-    """Why nothing may be pruned."""
-
-    @property
-    def doomed(self) -> list[Output]:
-        """What pruning deletes."""
-        return [] if self.refusal else [o for o in self.orphans if o.name not in self.moving]
-
-
-class Forecast(NamedTuple):
-    """What a job would do. Its output takes `bytes`, and encodes `weight` seconds of stereo."""
-
-    name: str
-    action: Action
-    target: str
-    identity: str | None
-    source_bytes: int
-    bytes: int
-    weight: float = 0.0
-    replaces: tuple[str, ...] = ()
-
-
-class Outlook(NamedTuple):
-    """What jobs would do, or why they would fail. Under a budget, the quality to expect."""
-
-    forecasts: list[Forecast]
-    failures: dict[str, str]
+    """How many files with each suffix are not mirrored."""
+    total_bytes: int = 0
     quality: tuple[float, float] | None = None
+    """Under a budget, the mean and the worst quality to expect."""

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from strategies import Problem, create_strategy, load_strategy
-from stream.model.audio import Caps, Style
+from stream.model.audio import Caps
 from stream.model.codecs import Codec
 from stream.model.jobs import File, JobError
-from stream.model.kinds import COMPANIONS, kind_of, suffix_of
-from stream.model.mirror import EDITION, Holding, Output
+from stream.model.kinds import kind_of
 from stream.model.scale import Scale
 
 if TYPE_CHECKING:  # or every worker would load pydantic
@@ -63,60 +61,6 @@ class Profile:
         """What jobs get while no leader has earned them."""
         return max(self.codecs, key=lambda codec: codec.rank)
 
-    def ladder(self, codec: Codec) -> tuple[Codec, ...]:
-        """The candidates of this codec's family, from the smallest up."""
-        family = (other for other in self.codecs if other.family == codec.family)
-        return tuple(sorted(family, key=lambda other: other.rank))
-
-    def recipe(self, codec: Codec | None) -> str:
-        """What shapes an output made with this choice. Equal recipes give the same audio."""
-        if codec is None:
-            return "copy"
-        caps = f"caps {self.caps.rate or 0} {self.caps.channels or 0}"
-        if self.settings.guard is None:
-            return f"{codec.name} {caps}"
-        rungs = " ".join(rung.name for rung in self.ladder(codec))
-        return f"guard {self.settings.guard:g} {rungs} {caps}"
-
-    def could_make(self, recipe: str, transcoded: bool) -> bool:
-        """Whether these settings could still give that recipe, for a file of that sort."""
-        if self.budget is not None and transcoded:  # it takes any bitrate
-            top = self.best_quality
-            return (
-                recipe.startswith(f"{top.family}:")
-                and recipe.split()[1:] == self.recipe(top).split()[1:]
-            )
-        return recipe in (self._recipes if transcoded else ("copy",))
-
-    def outdated(self, made: Output | Holding, choice: "Choice", transcoded: bool) -> bool:
-        """Whether `redo` takes an output: it predates the edition, settings or certificate."""
-        if transcoded and made.edition < EDITION:
-            return True
-        if transcoded and choice.certified:
-            return not (made.certified and made.recipe == self.recipe(choice.codec))
-        return not self.could_make(made.recipe, transcoded)
-
-    @cached_property
-    def _recipes(self) -> frozenset[str]:
-        return frozenset(map(self.recipe, self.codecs))
-
-    @property
-    def style(self) -> Style:
-        return Style(self.settings.id3, self.settings.art)
-
-    def style_for(self, target: str) -> str:
-        """What shapes the name and the tags of an output of this sort. By default, nothing."""
-        names, id3, art = self.settings.names, self.settings.id3, self.settings.art
-        words = ["portable"] if names == "portable" else []
-        words += [f"art {art}"] if art != "keep" and kind_of(target) not in COMPANIONS else []
-        words += ["id3 2.3"] if id3 == "2.3" and target.lower().endswith(".mp3") else []
-        return " ".join(words)
-
-    def copy_extension(self, name: str) -> str | None:
-        """That of a file that is not transcoded, unless it keeps its own."""
-        shrunk = isinstance(self.settings.art, int) and kind_of(name) == "picture"
-        return ".jpg" if shrunk and suffix_of(name) not in (".jpg", ".jpeg") else None
-
     def transcodes(self, file: File) -> bool:
         """Whether this file is sampled and transcoded. Art and most lossy files are copied."""
         return not file.lossy or (self.settings.lossy == "transcode" and file.seconds > 0)
@@ -150,10 +94,23 @@ def route(profiles: Mapping[str, Profile], path: Path, name: str) -> list[str]:
 
 
 def _fits(patterns: Sequence[str], path: Path, name: str) -> bool:
-    """Whether a pattern fits the file, or one of the folders that hold it."""
-    return any(
-        fnmatchcase(text.casefold(), pattern.casefold().rstrip("/") + below)
-        for pattern in patterns
-        for text in (name, str(path))
-        for below in ("", "/*")
-    )
+    return any(pattern_fits(pattern, path, name) for pattern in patterns)
+
+
+def pattern_fits(pattern: str, path: Path, name: str) -> bool:
+    """Whether a pattern fits a file, or one of the folders that hold it.
+
+    Only a pattern that starts with `/` sees above the library. A leading `*/` fits at its top too.
+
+    >>> path, name = Path("/srv/delivered/Music/Talks/1.flac"), "Talks/1.flac"
+    >>> [pattern_fits(each, path, name) for each in ("*live*", "*/talks", "/srv/*/Music")]
+    [False, True, True]
+    """
+    if pattern.startswith("/"):
+        text = str(path)
+    elif pattern.startswith("*/"):
+        text = f"/{name}"
+    else:
+        text = name
+    text, pattern = text.casefold(), pattern.casefold().rstrip("/")
+    return fnmatchcase(text, pattern) or fnmatchcase(text, f"{pattern}/*")

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from strategies import Verdict
 from stream.model.codecs import Codec
-from stream.model.mirror import Holding
+from stream.model.outputs import Holding
 from stream.model.profile import DEFAULT, Choice, Profile
 
 Show = Callable[[str, int, int | None], None]
@@ -66,13 +65,20 @@ class Extent(NamedTuple):
 class MirrorStatus(NamedTuple):
     """What a mirror holds. `copies` and `copied_bytes` are of the library's files that it copies.
 
-    `refusal` is why its latest scan pruned nothing.
+    `refusal` is why its latest scan pruned nothing. `outdated` counts the outputs that `redo` would
+    take, but for those that are missing, and `off_verdict` those not at the certified setting.
     """
 
     holdings: tuple[Holding, ...] = ()
     copies: int = 0
     copied_bytes: int = 0
     refusal: str | None = None
+    outdated: int = 0
+    off_verdict: int = 0
+
+    @property
+    def encoded(self) -> list[Holding]:
+        return [holding for holding in self.holdings if holding.sound]
 
     @property
     def files(self) -> int:
@@ -161,7 +167,7 @@ class ProfileStatus:
     @property
     def predictable(self) -> bool:
         """Whether `total_bytes` rests on outputs, or on a setting that jobs really get."""
-        made = sum(h.seconds for h in self.mirror.holdings if h.recipe != "copy")
+        made = sum(holding.seconds for holding in self.mirror.encoded)
         return self.delivered is not None or 100 * made >= self.pool.seconds
 
     def predicted_bytes(self, codec: Codec | None = None, seconds: float | None = None) -> int:
@@ -177,19 +183,13 @@ class ProfileStatus:
     @property
     def total_bytes(self) -> int:
         """The whole mirror's size once every file is in, judged by the outputs so far."""
-        encoded = [holding for holding in self.mirror.holdings if holding.recipe != "copy"]
+        encoded = self.mirror.encoded
         seconds, size = sum(h.seconds for h in encoded), sum(h.bytes for h in encoded)
         left = max(self.pool.seconds - seconds, 0.0)
         rest = size * left / seconds if seconds > left / 100 else self.predicted_bytes(seconds=left)
         copies = self.mirror.bytes - size
         owed = self.mirror.files - sum(h.files for h in encoded) < self.mirror.copies
         return round(size + rest + (max(copies, self.mirror.copied_bytes) if owed else copies))
-
-    @property
-    def outdated(self) -> int:
-        """The outputs that `redo` would take, but for those that are missing."""
-        old = partial(self.profile.outdated, choice=self.choice)
-        return sum(h.files for h in self.mirror.holdings if old(h, transcoded=h.recipe != "copy"))
 
     @property
     def regrets(self) -> dict[str, float]:
@@ -230,7 +230,7 @@ class ProfileStatus:
             "mirror": {"files": self.mirror.files, "bytes": self.mirror.bytes},
             "outputs": {name: part.files for name, part in self.mirror.by_codec().items()},
             "under_floor": self.mirror.missed,
-            "outdated": self.outdated,
+            "outdated": self.mirror.outdated,
             "prune_refusal": self.mirror.refusal,
             "jobs": self.jobs,
         }

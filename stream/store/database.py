@@ -17,6 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 import structlog
 
 from strategies import InputError
+from stream.library.mounts import on_share
 from stream.model.jobs import fold
 from stream.store.schema import APPLICATION_ID, STEPS
 
@@ -24,8 +25,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "codecrace.db"
-_SHARES = ("nfs", "cifs", "smb", "fuse", "9p", "virtiofs", "vboxsf", "ceph", "afs", "lustre")
-_MOUNTS = Path("/proc/self/mountinfo")
 _BUSY_SECONDS = 60
 _PROBE_BYTES = 2**18
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -191,13 +190,23 @@ class Queries:
         return self._database.sql
 
 
-def on_share(folder: Path) -> bool:
-    """Whether Linux lists its file system as a network's, or as FUSE's, which may be one."""
-    device = folder.stat().st_dev
-    number = f"{os.major(device)}:{os.minor(device)}"
-    mounts = _MOUNTS.read_text("latin-1").split("\n")[:-1] if _MOUNTS.exists() else ()
-    kinds = (line.partition(" - ")[2] for line in mounts if line.split(" ")[2] == number)
-    return next(kinds, "").startswith(_SHARES)
+def peek(folder: Path, *keys: str) -> list[Any]:
+    """What a state has under these keys of `remember`. It is neither locked nor migrated."""
+    path = folder / FILE_NAME
+    found = {}
+    try:
+        if path.is_file():
+            with closing(sqlite3.connect(path, _BUSY_SECONDS)) as sql:
+                if on_share(folder):  # only so can an earlier log be read without shared memory
+                    sql.execute("PRAGMA locking_mode = EXCLUSIVE")
+                if sql.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
+                    query = (
+                        f"SELECT key, value FROM meta WHERE key IN ({','.join('?' * len(keys))})"
+                    )
+                    found = dict(sql.execute(query, keys))
+    except sqlite3.Error as error:
+        raise unusable(path, error) from None
+    return [json.loads(found.get(key, "null")) for key in keys]
 
 
 def unusable(path: Path | None, error: sqlite3.Error, verb: str = "open") -> InputError:

@@ -91,9 +91,9 @@ class FileTable(Queries):
     def save_snapshot(self, profile: str, members: bytes) -> None:
         self._sql.execute("REPLACE INTO snapshots VALUES (?, ?)", [profile, members])
 
-    def identify(self, id_: int, stamp: Stamp, identity: str) -> None:
+    def identify(self, profile: str, name: str, stamp: Stamp, identity: str) -> None:
         """Note the identity that the file had at `stamp`, if that is still the stamp on record."""
         self._sql.execute(
-            "UPDATE files SET identity = ? WHERE id = ? AND size = ? AND mtime_ns = ?",
-            [identity, id_, *stamp],
+            "UPDATE files SET identity = ? WHERE (profile, name, size, mtime_ns) = (?, ?, ?, ?)",
+            [identity, profile, os.fsencode(name), *stamp],
         )

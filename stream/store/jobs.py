@@ -13,8 +13,10 @@ from stream.store.database import Queries
 # A failure that is `cleared` is no longer listed or counted, but its id still answers with it.
 _SELECT = """SELECT id, path, profile, name, number, replace(state, 'cleared', 'failed'), file,
              attempts, created, finished, result FROM jobs"""
-REQUEUE = """UPDATE jobs SET state = 'queued', file = NULL, attempts = 0, due = 0, finished = NULL,
+_REQUEUE = """UPDATE jobs SET state = 'queued', file = NULL, attempts = 0, due = 0, finished = NULL,
              result = '{}', unsent = 0, created = (julianday('now') - 2440587.5) * 86400"""
+# No job is postponed for longer than a minute, so a later time was set by a clock that was ahead.
+_DUE = "due NOT BETWEEN ?1 AND ?1 + 60"
 _AMONG = "profile IN (SELECT value FROM json_each(?))"
 
 
@@ -41,19 +43,14 @@ class JobTable(Queries):
         return created
 
     def uninspected(self, profiles: Collection[str], limit: int) -> list[Job]:
-        rest = (
-            f"INDEXED BY jobs_new WHERE state = 'queued' AND file IS NULL AND {_AMONG} AND due <= ?"
-        )
-        return self._select(
-            f"{rest} ORDER BY number LIMIT ?", json.dumps([*profiles]), time.time(), limit
-        )
+        rest = f"INDEXED BY jobs_new WHERE state = 'queued' AND file IS NULL AND {_DUE}"
+        values = time.time(), json.dumps([*profiles]), limit
+        return self._select(f"{rest} AND {_AMONG} ORDER BY number LIMIT ?", *values)
 
     def ready(self, profile: str, limit: int) -> list[Job]:
-        """The oldest, but companions last, since they name the outputs of their tracks."""
-        rest = "WHERE state = 'queued' AND file IS NOT NULL AND profile = ? AND due <= ?"
-        return self._select(
-            f"{rest} ORDER BY companion, number LIMIT ?", profile, time.time(), limit
-        )
+        """The oldest that are inspected. Companions come last, since they name their tracks."""
+        rest = "WHERE state = 'queued' AND file IS NOT NULL AND profile = ?"
+        return self._select(f"{rest} ORDER BY companion, number LIMIT ?", profile, limit)
 
     def queued_outside(self, profiles: Collection[str]) -> list[Job]:
         """The queued jobs of any other profile."""
@@ -86,6 +83,13 @@ class JobTable(Queries):
             [*row, time.time()],
         )
 
+    def run_again(self, job: Job) -> None:
+        """Queue a job, whether it is new or has ended before."""
+        if self.get(job.id):
+            self.requeue([job])
+        else:
+            self.add(job)
+
     def attach(self, job: Job, file: int, name: str) -> None:
         row = file, os.fsencode(name), job.number
         self._sql.execute("UPDATE jobs SET file = ?, name = ? WHERE number = ?", row)
@@ -99,19 +103,20 @@ class JobTable(Queries):
 
     def finish(self, job: Job, state: State, result: Mapping[str, Any]) -> Job:
         """It takes the place of its file's earlier failures."""
-        self.clear([job] if job.name else [])
+        if job.name:
+            self.clear(job.profile, [job.name])
         self._sql.execute(
             """UPDATE jobs SET state = ?, result = ?, path = ?, finished = ?, unsent = 1
-               WHERE number = ?""",
-            [state, json.dumps(result), os.fsencode(job.path), time.time(), job.number],
+               WHERE id = ?""",
+            [state, json.dumps(result), os.fsencode(job.path), time.time(), job.id],
         )
-        return self._select("WHERE number = ?", job.number)[0]
+        return self._select("WHERE id = ?", job.id)[0]
 
-    def clear(self, jobs: Iterable[Job]) -> None:
-        """Clear the failures of these jobs' files."""
+    def clear(self, profile: str, names: Iterable[str]) -> None:
+        """Clear the failures of these files."""
         self._sql.executemany(
             "UPDATE jobs SET state = 'cleared' WHERE state = 'failed' AND profile = ? AND name = ?",
-            [(job.profile, os.fsencode(job.name)) for job in jobs],
+            [(profile, os.fsencode(name)) for name in names],
         )
 
     def mark_sent(self, jobs: Iterable[Job]) -> None:
@@ -122,8 +127,8 @@ class JobTable(Queries):
     def requeue(self, jobs: Iterable[Job]) -> int:
         """Queue again those of these jobs that have ended, and count them."""
         rows = [(os.fsencode(job.path), os.fsencode(job.name), job.id) for job in jobs]
-        update = f"{REQUEUE}, path = ?, name = ? WHERE id = ? AND state != 'queued'"
+        update = f"{_REQUEUE}, path = ?, name = ? WHERE id = ? AND state != 'queued'"
         return self._sql.executemany(update, rows).rowcount
 
     def requeue_failed(self) -> int:
-        return self._sql.execute(f"{REQUEUE} WHERE state = 'failed'").rowcount
+        return self._sql.execute(f"{_REQUEUE} WHERE state = 'failed'").rowcount

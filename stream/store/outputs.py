@@ -1,140 +1,156 @@
-"""What was delivered for each source, and which files on disk codecrace wrote."""
+"""The records of outputs, and which companions mention which tracks."""
 
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from stream.model.jobs import File, Stamp, fold
-from stream.model.mirror import Holding, Output
+from stream.model.jobs import FullStamp, Stamp, fold
+from stream.model.outputs import (
+    Audio,
+    Holding,
+    Output,
+    Source,
+    read_look,
+    read_sound,
+    write_look,
+    write_sound,
+)
 from stream.store.database import Queries
-from stream.store.jobs import REQUEUE
+
+ANY_TRACK = "/"
+"""A companion that mentions this depends on every track."""
 
 _PAGE = 1000
-_BRIEF = """SELECT name, target, o.size, o.mtime_ns, o.identity, recipe, certified, job, style,
-            edition, o.seconds, lossy, present FROM outputs o JOIN files USING (profile, name)"""
-
-
-class Deed(NamedTuple):
-    """Codecrace wrote, or was about to write, these bytes at a target, for this source."""
-
-    target: str
-    digest: str
-    profile: str
-    name: str
+_TWINS = 8
+_COLUMNS = """profile, name, size, mtime_ns, ctime_ns, inode, seconds, lossy, identity, tags,
+              outline, target, recipe, style, digest, result, own_size, own_mtime_ns, condition,
+              edition, certified, job"""
 
 
 class OutputTable(Queries):
     def _select(self, rest: str, *values: Any) -> list[Output]:
-        return [
-            _output(*row[1:9], json.loads(row[9]), *row[10:])
-            for row in self._sql.execute(f"SELECT * FROM outputs {rest}", values)
-        ]
+        rows = self._sql.execute(f"SELECT {_COLUMNS} FROM outputs {rest}", values)
+        return [_output(row) for row in rows]
 
     def get(self, profile: str, name: str) -> Output | None:
         found = self._select("WHERE profile = ? AND name = ?", profile, os.fsencode(name))
         return found[0] if found else None
 
-    def twins(self, profile: str, identity: str | None, name: str) -> list[Output]:
-        """A few outputs of the same audio under other names, the latest first."""
-        rest = "WHERE profile = ? AND identity = ? AND name != ? ORDER BY rowid DESC LIMIT 4"
-        return self._select(rest, profile, identity, os.fsencode(name))
+    def target_of(self, profile: str, name: str) -> str | None:
+        query = "SELECT target FROM outputs WHERE profile = ? AND name = ?"
+        row = self._sql.execute(query, [profile, os.fsencode(name)]).fetchone()
+        return os.fsdecode(row[0]) if row else None
+
+    def pages(self, profile: str) -> Iterator[list[Output]]:
+        """A profile's records in the order of their names, a few at a time."""
+        after = b""
+        rest = "WHERE profile = ? AND name > ? ORDER BY name LIMIT ?"
+        while page := self._select(rest, profile, after, _PAGE):
+            yield page
+            after = os.fsencode(page[-1].name)
+
+    def twins(self, profile: str, identity: str) -> list[Output]:
+        """The latest few outputs of this audio."""
+        rest = "WHERE profile = ? AND identity = ? ORDER BY rowid DESC LIMIT ?"
+        return self._select(rest, profile, identity, _TWINS)
 
     def sample(self, profile: str, count: int) -> list[Output]:
-        rest = (
-            "WHERE rowid IN (SELECT rowid FROM outputs WHERE profile = ? ORDER BY random() LIMIT ?)"
+        drawn = "SELECT rowid FROM outputs WHERE profile = ? ORDER BY random() LIMIT ?"
+        return self._select(f"WHERE rowid IN ({drawn})", profile, count)
+
+    def alike(self, target: str) -> list[Output]:
+        """Any profile's outputs that a disk which ignores case would take for this target."""
+        return self._select("WHERE folded = ?", os.fsencode(fold(target)))
+
+    def first_under(self, folder: str, profiles: Collection[str]) -> str | None:
+        """A target within a folder of this name, in any case."""
+        start, stop = (os.fsencode(fold(folder) + end) for end in "/0")
+        query = (
+            "SELECT profile, target FROM outputs WHERE folded > ? AND folded < ? ORDER BY folded"
         )
-        return self._select(rest, profile, count)
-
-    def brief(
-        self, profile: str, names: Iterable[str] | None = None
-    ) -> Iterator[list[tuple[Output, File]]]:
-        """These outputs or all, a few at a time, without their results but with their files."""
-
-        def select(rest: str, *values: Any) -> list[tuple[Output, File]]:
-            rows = self._sql.execute(f"{_BRIEF} WHERE profile = ? AND {rest}", [profile, *values])
-            pairs = ((_output(*row[:8], {}, *row[8:11]), row[11:]) for row in rows)
-            return [
-                (o, File(o.name, o.stamp, o.seconds, lossy, present=p)) for o, (lossy, p) in pairs
-            ]
-
-        if names is not None:
-            yield [pair for name in names for pair in select("name = ?", os.fsencode(name))]
-            return
-        after = b""
-        while page := select("name > ? ORDER BY name LIMIT ?", after, _PAGE):
-            yield page
-            after = os.fsencode(page[-1][0].name)
+        rows = self._sql.execute(query, [start, stop])
+        return next((os.fsdecode(target) for profile, target in rows if profile in profiles), None)
 
     def holdings(self, profile: str) -> tuple[Holding, ...]:
         rows = self._sql.execute("SELECT * FROM holdings WHERE profile = ? AND files", [profile])
-        return tuple(Holding(*row[1:]) for row in rows)
+        return tuple(Holding(read_sound(sound), *rest) for _, sound, *rest in rows)
 
-    def save(self, profile: str, output: Output) -> None:
-        name, target, stamp, identity, recipe, certified, job, result, *rest = output
-        earlier = self.get(profile, name)
-        self.forget(profile, name, moved=earlier is None or earlier.target != target)
-        row = profile, os.fsencode(name), os.fsencode(target), *stamp, identity, recipe, certified
-        self._sql.execute(
-            f"INSERT INTO outputs VALUES (?{', ?' * 12})", [*row, job, json.dumps(result), *rest]
-        )
+    def save(self, output: Output) -> None:
+        self.forget(output.profile, output.name)
+        self._insert("outputs", output)
 
-    def forget(self, profile: str, name: str, moved: bool = True) -> None:
-        """If a track has `moved`, the companions that mention it are queued again."""
-        row = profile, os.fsencode(name)
-        self._sql.execute("DELETE FROM outputs WHERE profile = ? AND name = ?", row)
-        for companion in self.mentioning(profile, name) if moved else ():
-            self._sql.execute(
-                f"""{REQUEUE} WHERE state = 'done'
-                    AND id = (SELECT job FROM outputs WHERE profile = ? AND name = ?)""",
-                [profile, os.fsencode(companion)],
-            )
+    def forget(self, profile: str, name: str) -> None:
+        where = "WHERE profile = ? AND name = ?"
+        self._sql.execute(f"DELETE FROM outputs {where}", [profile, os.fsencode(name)])
+
+    def _insert(self, table: str, output: Output) -> None:
+        row = *_row(output), os.fsencode(fold(output.target))
+        places = ", ".join("?" * len(row))
+        self._sql.execute(f"INSERT INTO {table} ({_COLUMNS}, folded) VALUES ({places})", row)
+
+    def add_unfinished(self, output: Output) -> None:
+        """Note an output that is about to be renamed into place."""
+        self._insert("unfinished", output)
+
+    def unfinished(self, profile: str) -> list[Output]:
+        query = f"SELECT {_COLUMNS} FROM unfinished WHERE profile = ? ORDER BY rowid"
+        return [_output(row) for row in self._sql.execute(query, [profile])]
+
+    def drop_unfinished(self, profile: str, name: str | None = None) -> None:
+        """Those of one source, or of all."""
+        where = "WHERE profile = ? AND name = ifnull(?, name)"
+        self._sql.execute(f"DELETE FROM unfinished {where}", [profile, name and os.fsencode(name)])
 
     def mention(self, profile: str, companion: str, tracks: Iterable[str]) -> None:
+        """Record that a companion depends on these tracks, and on no other."""
         row = profile, os.fsencode(companion)
         self._sql.execute("DELETE FROM mentions WHERE profile = ? AND companion = ?", row)
         rows = ((*row, _track(name)) for name in tracks)
         self._sql.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?)", rows)
 
     def mentioning(self, profile: str, track: str) -> list[str]:
-        query = "SELECT companion FROM mentions WHERE profile = ? AND track = ? AND companion != ?"
-        rows = self._sql.execute(query, [profile, _track(track), os.fsencode(track)])
+        query = """SELECT companion FROM mentions INDEXED BY mentions_of
+                   WHERE profile = ? AND track IN (?, ?)"""
+        rows = self._sql.execute(query, [profile, _track(track), _track(ANY_TRACK)])
         return [os.fsdecode(name) for [name] in rows]
 
-    def deeds(self, target: str) -> list[Deed]:
-        return [*self._deeds("target = ?", os.fsencode(target))]
-
-    def alike(self, target: str) -> list[Deed]:
-        """The deeds to every target that a disk which ignores case would take for this one."""
-        return [*self._deeds("folded = ?", os.fsencode(fold(target)))]
-
-    def first_under(self, folder: str, profiles: Collection[str]) -> str | None:
-        """A target within a folder of this name, in any case."""
-        start, stop = (os.fsencode(fold(folder) + end) for end in "/0")
-        deeds = self._deeds("folded > ? AND folded < ? ORDER BY folded", start, stop)
-        return next((deed.target for deed in deeds if deed.profile in profiles), None)
-
-    def _deeds(self, rest: str, *values: bytes) -> Iterator[Deed]:
-        rows = self._sql.execute(
-            f"SELECT target, digest, profile, name FROM claims WHERE {rest}", values
-        )
-        return (Deed(os.fsdecode(t), digest, p, os.fsdecode(name)) for t, digest, p, name in rows)
-
-    def add_deed(self, deed: Deed) -> None:
-        row = *_row(deed), os.fsencode(fold(deed.target))
-        self._sql.execute("INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)", row)
-
-    def drop_deed(self, deed: Deed) -> None:
-        where = "target = ? AND digest = ? AND profile = ? AND name = ?"
-        self._sql.execute(f"DELETE FROM claims WHERE {where}", _row(deed))
+    def mark_unchecked(self, profile: str, name: str) -> None:
+        update = "UPDATE outputs SET tags = NULL WHERE profile = ? AND name = ?"
+        self._sql.execute(update, [profile, os.fsencode(name)])
 
 
-def _output(name: bytes, target: bytes, size: int, mtime: int, *rest: Any) -> Output:
-    return Output(os.fsdecode(name), os.fsdecode(target), Stamp(size, mtime), *rest)
+def _row(output: Output) -> tuple[Any, ...]:
+    source = output.source
+    return (
+        *(output.profile, os.fsencode(source.name), *source.stamp, *(source.audio or (0, True))),
+        *(source.identity, source.tags, source.outline, os.fsencode(output.target)),
+        *(write_sound(output.sound), write_look(output.look), output.digest),
+        *(json.dumps(output.result), *(output.stamp or (output.result["bytes"], None))),
+        *(output.condition, output.edition, output.certified, output.job),
+    )
 
 
-def _row(deed: Deed) -> tuple[bytes, str, str, bytes]:
-    return os.fsencode(deed.target), deed.digest, deed.profile, os.fsencode(deed.name)
+def _output(row: tuple[Any, ...]) -> Output:
+    profile, name, size, mtime, ctime, inode, seconds, lossy, identity, tags, outline = row[:11]
+    target, sound, look, digest, result, own_size, own_mtime = row[11:18]
+    condition, edition, certified, job = row[18:]
+    audio = Audio(seconds, bool(lossy)) if seconds else None
+    stamp = FullStamp(size, mtime, ctime, inode)
+    return Output(
+        profile,
+        Source(os.fsdecode(name), stamp, audio, identity, tags, outline),
+        os.fsdecode(target),
+        read_sound(sound),
+        read_look(look),
+        digest,
+        json.loads(result),
+        None if own_mtime is None else Stamp(own_size, own_mtime),
+        condition,
+        edition,
+        bool(certified),
+        job,
+    )
 
 
 def _track(name: str) -> bytes:

@@ -207,4 +207,50 @@ STEPS = (
     ) WITHOUT ROWID;
     CREATE INDEX mentions_of ON mentions (profile, track);
     """,
+    """
+    -- More of the source. With NULL for its tags, an output is yet to be compared with it.
+    ALTER TABLE outputs ADD COLUMN ctime_ns INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE outputs ADD COLUMN inode INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE outputs ADD COLUMN lossy INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE outputs ADD COLUMN tags TEXT;
+    ALTER TABLE outputs ADD COLUMN outline TEXT;
+    -- The file itself: the digest that was written, and its last known size, time and condition.
+    ALTER TABLE outputs ADD COLUMN digest TEXT NOT NULL DEFAULT '';
+    ALTER TABLE outputs ADD COLUMN own_size INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE outputs ADD COLUMN own_mtime_ns INTEGER;
+    ALTER TABLE outputs ADD COLUMN condition TEXT NOT NULL DEFAULT 'good';
+    ALTER TABLE outputs ADD COLUMN folded BLOB;
+    UPDATE outputs AS o SET
+        lossy = (SELECT total(lossy) > 0 FROM files WHERE (profile, name) = (o.profile, o.name)),
+        digest = (
+            SELECT iif(count(*) = 1, digest, '') FROM claims
+            WHERE (target, profile, name) = (o.target, o.profile, o.name)
+        ),
+        own_size = json_extract(result, '$.bytes'),
+        folded = fold(target);
+    CREATE INDEX outputs_alike ON outputs (folded);
+
+    -- The record that an output will have, kept from just before its rename until just after.
+    -- A claim with no record is such a file too. Nothing is known of it, so it is made again.
+    CREATE TABLE unfinished AS SELECT * FROM outputs WHERE 0;
+    INSERT INTO unfinished
+    SELECT profile, name, target, -1, 0, NULL, 'copy', 0, '', '{"codec": "copy", "bytes": 0}', '',
+           0, 0, 0, 0, 0, NULL, NULL, digest, 0, NULL, 'good', folded
+    FROM claims AS c WHERE NOT EXISTS (
+        SELECT 1 FROM outputs
+        WHERE (profile, name, target, digest) = (c.profile, c.name, c.target, c.digest)
+    );
+    DROP TABLE claims;
+
+    DROP VIEW sorts;
+    CREATE VIEW sorts AS
+    SELECT profile, recipe, json_extract(result, '$.codec') AS codec, certified, edition,
+           json_extract(result, '$.guard.met') IS 0 AS missed,
+           json_extract(result, '$.bytes') AS bytes, seconds, name
+    FROM outputs WHERE condition != 'lost';
+
+    -- A bug of ours is not a fact about the file.
+    UPDATE jobs SET result = json_set(result, '$.reason', 'internal')
+    WHERE state = 'failed' AND json_extract(result, '$.error') LIKE 'unexpected %';
+    """,
 )

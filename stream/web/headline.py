@@ -72,6 +72,7 @@ def profile_notices(shown: ProfileStatus) -> Iterator[Notice]:
         progress = f"{count(shown.measured, 'measurement')} since the daemon started"
         waiting = "" if shown.ready else " Jobs wait until that is done."
         yield "busy", f"The library has changed, so it is measured again ({progress}).{waiting}"
-    if shown.ready and shown.outdated:
-        old = f"{count(shown.outdated, 'output')} came before the present certificate or settings"
+    if shown.ready and shown.mirror.outdated:
+        outputs = count(shown.mirror.outdated, "output")
+        old = f"{outputs} came before the present certificate or settings"
         yield "busy", f"{old}. Run codecrace redo to bring the mirror in line."

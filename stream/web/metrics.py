@@ -118,7 +118,7 @@ def _mirrors(profiles: Profiles) -> Iterator[Metric]:
     yield _gauge("mirror_bytes", "Their size.", "profile codec", sizes)
     yield _gauge("profile_jobs", "Its jobs now in a state.", "profile state", jobs)
     yield gauge("mirror_predicted_bytes", "The mirror's size once it is complete.", predicted)
-    yield gauge("mirror_outdated", "Outputs that await redo.", lambda x: x.outdated)
+    yield gauge("mirror_outdated", "Outputs that await redo.", lambda x: x.mirror.outdated)
     yield gauge("mirror_under_floor", "Outputs under the guard's floor.", lambda x: x.mirror.missed)
     yield gauge("prune_refused", "1 while pruning is refused.", lambda x: bool(x.mirror.refusal))
 

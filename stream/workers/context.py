@@ -15,6 +15,6 @@ class Context:
     workers: Workers
     libraries: Libraries
     batch: bool
-    """Whether the intake ends. Then nothing is raced or delivered before it has."""
+    """Whether it runs one command, and no jobs. It then races only a complete pool."""
     pulse: Pulse
     outages: Outages

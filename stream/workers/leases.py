@@ -5,18 +5,20 @@ import heapq
 import itertools
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
-from stream.model.jobs import JobError
+from stream.background import in_turns
+from stream.model.jobs import JobError, attempt
 from stream.workers.processes import core_count, start_processes, stop_processes
 
 T = TypeVar("T")
 
+QUICK_CALLS = 32
 _RETIRE_SECONDS = 60
 # FFmpeg's buffers fragment the heap, so a worker that never rests grows by some kB for each file.
 _RETIRE_TASKS = 2000
@@ -28,6 +30,14 @@ class Priority(IntEnum):
     AHEAD = 2
     DELIVER = 3
     SHADOW = 4
+
+
+Urgency = Priority | Callable[[], Priority]
+"""A function is asked again each second that its task waits, and may raise WithdrawnError."""
+
+
+class WithdrawnError(Exception):
+    """Work that has not started is called off for now, as in a pause."""
 
 
 class Runner(Protocol):
@@ -145,32 +155,58 @@ class Workers:
             raise
 
     async def run(
-        self, priority: Priority, function: Callable[..., T], *arguments: Any, extra: float = 0
+        self, urgency: Urgency, function: Callable[..., T], *arguments: Any, extra: float = 0
     ) -> T:
-        lease = await self.acquire(priority)
+        """Run a task, holding a worker only while it runs."""
+        lease = await self._wait_for_worker(urgency)
         try:
             return await lease.run(function, *arguments, extra=extra)
         finally:
             lease.release()
 
+    async def _wait_for_worker(self, urgency: Urgency) -> Lease:
+        if isinstance(urgency, Priority):
+            return await self.acquire(urgency)
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    return await self.acquire(urgency())
+
     async def each(
-        self, function: Callable[..., T], calls: Sequence[Sequence[Any]], extra: float = 0
+        self,
+        function: Callable[..., T],
+        calls: Sequence[Sequence[Any]],
+        *,
+        extra: float = 0,
+        quick: bool = False,
+        urgency: Urgency = Priority.INSPECT,
+        progress: Callable[[int], None] = lambda done: None,
     ) -> list[T | JobError]:
-        """Run a task on each of these arguments. One that fails gives its error."""
-        found: list[Any] = [None] * len(calls)
-        turns = iter(enumerate(calls))
+        """Call `function` with each of these arguments. A call that fails gives its error.
 
-        async def work() -> None:
-            for place, arguments in turns:
-                try:
-                    found[place] = await self.run(
-                        Priority.INSPECT, function, *arguments, extra=extra
-                    )
-                except Exception as error:
-                    found[place] = JobError.of(error)
+        `quick` calls go to a worker many at a time. One that kills its worker still fails alone.
+        """
+        found: dict[int, T | JobError] = {}
 
-        await asyncio.gather(*(work() for _ in range(self.size)))
-        return found
+        async def run_calls(places: range) -> None:
+            try:
+                some = calls[places.start : places.stop]
+                results = await self.run(urgency, _call_each, function, some, extra=extra)
+                found.update(zip(places, results, strict=True))
+            except JobError as error:
+                if len(places) == 1:
+                    found[places.start] = error
+                else:
+                    for place in places:
+                        await run_calls(range(place, place + 1))
+            progress(len(found))
+
+        every = range(len(calls))
+        size = min(QUICK_CALLS, len(calls) // self.size + 1) if quick else 1
+        await in_turns(
+            self.size, run_calls, (every[start : start + size] for start in every[::size])
+        )
+        return [found[place] for place in every]
 
     def _take_back(self, runner: Runner) -> None:
         self._free.append(runner)
@@ -181,6 +217,10 @@ class Workers:
             *_, granted = heapq.heappop(self._waiting)
             if not granted.cancelled():
                 granted.set_result(self._free.pop())
+
+
+def _call_each(function: Callable[..., T], calls: Sequence[Sequence[Any]]) -> list[T | JobError]:
+    return [attempt(function, *arguments) for arguments in calls]
 
 
 @asynccontextmanager

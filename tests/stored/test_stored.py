@@ -49,7 +49,8 @@ def test_the_outputs_are_still_known_as_ours(stored):
     with closing(Store(stored / "state")) as store:
         target = store.outputs.get("phone", "Phone/c.flac").target
         assert target == "Phone/c.m4a"
-        assert [deed.name for deed in store.outputs.deeds(target)] == ["Phone/c.flac"]
+        [output] = store.outputs.alike(target)
+        assert (output.name, len(output.digest)) == ("Phone/c.flac", 32)
 
 
 def test_the_measurements_are_all_there(stored, cli):

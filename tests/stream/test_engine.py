@@ -11,7 +11,7 @@ from stream.jobs import queue
 from stream.learning import learner, pool
 from stream.model.jobs import JobError, JobRequest, Stamp
 from stream.settings import Settings
-from stream.workers import tasks
+from stream.workers import making, tasks
 from stream.workers.leases import Lease
 from tests.harness import files_in, write_tune
 
@@ -39,7 +39,7 @@ async def test_a_file_that_always_kills_its_worker_fails_alone_after_bounded_tri
     run, tries = Lease.run, []
 
     async def poisoned(self, function, *arguments, **more):
-        if function is tasks.produce and arguments[0].wanted.name == "poison.flac":
+        if function is making.produce and arguments[0].wanted.name == "poison.flac":
             tries.append(1)
             return await run(self, os._exit, 9)
         return await run(self, function, *arguments, **more)
@@ -81,7 +81,7 @@ async def test_a_crash_between_the_rename_and_the_record_is_recovered(settings, 
 
     with pytest.raises(SystemError):
         async with open_engine(settings) as engine:
-            leftover = engine._writers["default"].folder.new_part()
+            leftover = engine._mirrors["default"].folder.new_part()
             monkeypatch.setattr(engine._queue, "finish", crash)
             await run_jobs(engine, source)
     leftover.touch()

@@ -1,8 +1,9 @@
 import pytest
 
+from tests.disks import disks  # noqa: F401
 from tests.harness import write_tune
 
-COUNTS = "encoded retagged moved adopted copied art companions unchanged pruned failed"
+COUNTS = "encoded repaired retagged moved adopted copied art companions unchanged pruned failed"
 
 
 @pytest.fixture

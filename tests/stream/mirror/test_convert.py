@@ -7,7 +7,7 @@ import mutagen
 import psutil
 import pytest
 
-from tests.harness import CODECRACE, eventually, files_in, write_tune
+from tests.harness import CODECRACE, eventually, files_in, retitle, write_tune
 
 
 def test_a_mirror_does_only_what_changed(convert, source, mirror):
@@ -36,7 +36,6 @@ def test_a_mirror_does_only_what_changed(convert, source, mirror):
     assert convert("--prune", folder=moved) == {"unchanged": 3, "pruned": 1}
     assert not convert.warned
     assert convert(codecs="mp3:v5", folder=moved) == {"encoded": 2, "unchanged": 1}
-    assert "other flags made 2 outputs here, at opus:48k" in convert.warned
     assert files_in(mirror) == ["a/1.mp3", "a/2.mp3", "a/Cover.JPG", "a/mine.opus"]
     assert not (mirror / "b").exists()
 
@@ -44,12 +43,12 @@ def test_a_mirror_does_only_what_changed(convert, source, mirror):
 def test_an_output_that_a_user_changed_is_neither_replaced_nor_pruned(convert, source, mirror):
     convert()
     for name in ("a/1.opus", "b/1.opus"):
-        (mirror / name).write_text("edited")
+        retitle(mirror / name, "Mine")
     write_tune(source / "a/1.flac", seed=9)
     (source / "b/1.wav").unlink()
     assert convert("--prune", status=1) == {"unchanged": 2, "failed": 1}
     assert "was changed after" in convert.last["errors"][str(source / "a/1.flac")]
-    assert {(mirror / name).read_text() for name in ("a/1.opus", "b/1.opus")} == {"edited"}
+    assert all(mutagen.File(mirror / n)["title"] == ["Mine"] for n in ("a/1.opus", "b/1.opus"))
 
 
 def test_a_cut_file_fails_with_no_output_and_is_not_tried_again(convert, source, mirror):
@@ -57,7 +56,7 @@ def test_a_cut_file_fails_with_no_output_and_is_not_tried_again(convert, source,
     (source / "a/1.flac").write_bytes(whole[: len(whole) // 2])
     os.utime(source / "a/1.flac", (0, 0))
     assert convert("--art=99", status=1) == {"encoded": 2, "failed": 2}  # and the damaged cover
-    assert convert(status=1) == {"retagged": 2, "art": 1, "failed": 1}
+    assert convert("--art=keep", status=1) == {"retagged": 2, "art": 1, "failed": 1}
     assert files_in(mirror) == ["a/2.opus", "a/Cover.JPG", "b/1.opus"]
     assert convert(status=1) == {"unchanged": 3, "failed": 1}
     assert convert.last["results"] == []

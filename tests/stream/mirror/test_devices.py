@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import threading
 import unicodedata
 from contextlib import contextmanager, suppress
@@ -71,31 +70,8 @@ def test_a_portable_name_is_one_that_windows_takes(text, times):
     assert not re.search(r'[\x00-\x1f<>:"\\|?*]', name) and not portable(text).endswith((".", " "))
 
 
-@pytest.fixture
-def card(program, tmp_path):
-    """A real exFAT file system."""
-    image, mounted = tmp_path / "card.img", tmp_path / "card"
-    mounted.mkdir()
-    subprocess.run(["truncate", "-s", "32M", image], check=True)
-    subprocess.run([program("mkfs.exfat"), image], check=True, capture_output=True)
-    loop = subprocess.run(
-        [program("losetup"), "-f", "--show", image], capture_output=True, text=True
-    )
-    if loop.returncode:
-        pytest.skip("an exFAT image needs the right to mount one")
-    try:
-        subprocess.run(
-            [program("mount.exfat-fuse"), loop.stdout.strip(), mounted],
-            check=True,
-            capture_output=True,
-        )
-        yield mounted
-    finally:
-        subprocess.run(["umount", "-l", mounted])
-        subprocess.run([program("losetup"), "-d", loop.stdout.strip()])
-
-
-def test_awkward_names_go_onto_exfat_whole(convert, card, tmp_path):
+def test_awkward_names_go_onto_exfat_whole(convert, disks, tmp_path):
+    card = disks.exfat(tmp_path / "card")
     library, long = tmp_path / "awkward", "é" * 125 + "x.wav"
     names = ["Who?/a: b.flac", "Who*/a: b.flac", "Abba/1.flac", "ABBA/1.flac", "R.E.M./aux.flac"]
     names += ["é.flac", unicodedata.normalize("NFD", "é.flac"), long[1:].replace("x", "xyz")]
@@ -185,7 +161,7 @@ def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
         smaller = fit("--fit=1.3MB", "--names=portable")  # outputs to be renamed give way too
         assert smaller["encoded"] and "failed" not in smaller and clusters(mirror) <= 1.3e6
     assert peak[0] <= 1.6e6
-    assert "--fit none" in fit("--guard=4", status=2)
+    assert "--fit none" in fit("--guard=4", "--fit=1MB", status=2)
     assert convert("--fit=none", "--dry-run")["encoded"] == 12
 
 

@@ -1,0 +1,199 @@
+"""Finds the dear facts that `decide` asks for: from the state, from the disk, or in workers."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from stream.background import in_pages
+from stream.library.roots import Absences
+from stream.mirror import facts as q
+from stream.mirror.companions import Companions
+from stream.mirror.names import likely_targets
+from stream.mirror.observe import Observer
+from stream.model.jobs import JobError, attempt, fold
+from stream.model.outputs import Output, Source
+from stream.model.profile import Choice
+from stream.model.status import Show
+from stream.workers import examining, making, tasks
+from stream.workers.leases import Urgency
+
+_STATE = (q.Twins, q.Holders, q.Spelling, q.Mentioning, q.RefusedBefore)
+_DISK = (q.Absence, q.LookAt, q.Unrecorded, q.ReadEntries, q.Render)
+# What the user is told while workers find each kind of answer.
+_LABELS = {q.Read: "reading", q.Compare: "comparing", q.Listen: "verifying"}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """What a sync needs from whoever runs it."""
+
+    urgency: Urgency
+    choose: Callable[[], Awaitable[Choice]]
+    lost_share: Callable[[], Awaitable[float]]
+    enroll: Callable[[Sequence[Source]], Awaitable[dict[str, JobError]]] | None = None
+    """Adds what was read to the pool, and says why any of it was refused."""
+    show: Show = lambda label, done, total: None
+
+
+class Answerer:
+    """Adds answers to one set of facts. It keeps what it lists, so each set has its own."""
+
+    def __init__(self, observer: Observer, facts: q.Facts, caller: Caller) -> None:
+        self._observer, self._facts, self._caller = observer, facts, caller
+        self._context, self._folder = observer.context, observer.folder
+        self._store, self._profile = observer.context.store, observer.profile.name
+        self._companions = Companions(self._context.libraries)
+        self._absences = Absences()
+
+    async def answer(self, questions: Iterable[q.Question[Any]]) -> None:
+        kinds: dict[type, list[Any]] = defaultdict(list)
+        for question in dict.fromkeys(questions):
+            kinds[type(question)].append(question)
+        # The codec is chosen last, since the race must see all that is read.
+        for kind in sorted(kinds, key=lambda kind: kind is q.Choose):
+            asked = kinds[kind]
+            self._facts.answers.update(zip(asked, await self._find(kind, asked), strict=True))
+
+    async def _find(self, kind: type, asked: list[Any]) -> list[Any]:
+        if kind is q.Choose:
+            return [await self._caller.choose()]
+        if kind is q.LostShare:
+            return [await self._caller.lost_share()]
+        if kind in _STATE:
+            return await in_pages(self._from_state, asked)
+        if kind in _DISK:
+            found = await asyncio.to_thread(lambda: [attempt(self._from_disk, a) for a in asked])
+        else:
+            found = await self._from_workers(kind, asked)
+        if kind is q.Read and self._caller.enroll:
+            refused = await self._caller.enroll([f for f in found if isinstance(f, Source)])
+            found = [refused.get(a.name, f) for a, f in zip(asked, found, strict=True)]
+        return await in_pages(lambda pair: self._completed(*pair), zip(asked, found, strict=True))
+
+    def _from_state(self, question: q.Question[Any]) -> Any:
+        outputs = self._store.outputs
+        match question:
+            case q.Twins(identity):
+                return outputs.twins(self._profile, identity)
+            case q.Holders(target):
+                return self._folder.holders(target)
+            case q.Spelling(folder):
+                first = outputs.first_under(folder, self._folder.profiles)
+                return first and "/".join(first.split("/")[: folder.count("/") + 1])
+            case q.Mentioning(name):
+                return outputs.mentioning(self._profile, name)
+            case q.RefusedBefore(target):
+                return self._store.recall(f"stranger/{self._profile}/{target!a}")
+
+    def _from_disk(self, question: q.Question[Any]) -> Any:
+        match question:
+            case q.Absence(name):
+                return self._absence(name)
+            case q.LookAt(target):
+                return self._folder.look_at(target)
+            case q.Unrecorded(name):
+                return self._files_for(name)
+            case q.ReadEntries(source):
+                return self._companions.read(source)
+            case q.Render(source, target, outputs):
+                return self._companions.digest(source, target, outputs)
+
+    def _absence(self, name: str) -> Literal["gone", "excluded"] | None:
+        """A library that is no longer listed is as good as not mounted."""
+        path = self._context.libraries.path(name)
+        if path is None:
+            return None
+        if self._observer.is_excluded(name):
+            return "excluded"
+        return "gone" if self._absences.is_gone(path, name) else None
+
+    def _files_for(self, name: str) -> list[str]:
+        targets = likely_targets(name, self._profile)
+        if not self._facts.whole:
+            return list(self._folder.stamps(targets))
+        found = (self._unrecorded.get(self._key(target), ()) for target in targets)
+        return list(dict.fromkeys(target for spellings in found for target in spellings))
+
+    def _key(self, target: str) -> str:
+        return fold(target) if self._observer.recipe.portable else self._facts.key(target)
+
+    @cached_property
+    def _unrecorded(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for target in self._facts.unrecorded:
+            found[self._key(target)].append(target)
+        return found
+
+    async def _from_workers(self, kind: type, asked: list[Any]) -> list[Any]:
+        calls = [self._task(question) for question in asked]
+        quick = kind in (q.Read, q.Compare, q.IsMarked)
+        sources = [question.source for question in asked if hasattr(question, "source")]
+        longest = 0 if quick else max((source.seconds for source in sources), default=0)
+        return await self._context.workers.each(
+            calls[0][0],
+            [call[1:] for call in calls],
+            extra=2 * longest,
+            quick=quick,
+            urgency=self._caller.urgency,
+            progress=lambda done: self._caller.show(
+                _LABELS.get(kind, "examining"), done, len(asked)
+            ),
+        )
+
+    def _task(self, question: q.Question[Any]) -> tuple[Any, ...]:
+        """The task that answers a question, and its arguments."""
+        path, root, libraries = self._observer.path, self._folder.root, self._context.libraries
+        match question:
+            case q.Read(name):
+                return tasks.read, libraries, name, self._facts.sources[name]
+            case q.Identify(source, copied):
+                return tasks.identify, path(source.name), source.stamp, copied
+            case q.CheckWhole(source):
+                return tasks.check_whole, path(source.name), source.stamp
+            case q.Preview(source):
+                return making.preview, path(source.name), source, self._observer.recipe.style
+            case q.IsDamaged(target, name, copied):
+                return examining.is_damaged, root / target, libraries.path(name), copied
+            case q.Describe(target):
+                return examining.describe, root / target, target
+            case q.IsMarked(target):
+                return examining.is_marked, root / target
+            case q.Compare(source, target, output):
+                return examining.compare, path(source.name), source, root / target, output
+            case q.Listen(source, target, output):
+                return examining.listen, path(source.name), source, root / target, output
+        raise TypeError(question)
+
+    def _completed(self, question: q.Question[Any], found: Any) -> Any:
+        """An answer from the disk, with what the state adds to it."""
+        if isinstance(found, JobError):
+            return False if isinstance(question, q.IsMarked) else found
+        match question:
+            case q.Preview():
+                return found[0]
+            case q.Unrecorded():
+                return [target for target in found if not self._is_recorded(target)]
+            case q.Describe(target):
+                return found or self._record_of_former_profile(target)
+            case q.ReadEntries():
+                tracks, mentions = found
+                target_of = self._store.outputs.target_of
+                targets = {track: target_of(self._profile, track) for track in tracks.values()}
+                return q.Entries(tracks, targets, mentions)
+        return found
+
+    def _is_recorded(self, target: str) -> bool:
+        key = self._facts.key
+        return any(key(each.target) == key(target) for each in self._folder.holders(target))
+
+    def _record_of_former_profile(self, target: str) -> Output | None:
+        """The first release wrote no marks, so after a profile is renamed only this tells."""
+        for record in self._store.outputs.alike(target):
+            if record.target == target and record.sound:
+                place = self._folder.look_at(target)
+                if place.digest == record.digest:
+                    return record._replace(stamp=place.stamp, condition="good")
+        return None

@@ -1,0 +1,809 @@
+"""What happens to each file of a mirror, and why. No other module chooses an action or a name.
+
+A *source* is a file in the library, and its *output* is its file in the mirror, at a *target*. We
+keep a *record* of each output. An *orphan* is an output whose source is gone or excluded. Sources
+with the same *identity* have the same audio, whatever their names and tags, and are *twins*. A
+*companion* is a playlist, a cue sheet or a file of lyrics.
+
+    the source, or the output                            happens   where
+    both are as recorded, or were only touched           keep      `_examine`
+    no record, but the output's mark or bytes fit        adopt     `_recognise`, `_copy`
+    the same audio, with other tags, art or name         retag     `_reuse`
+    a twin has an output that is no longer needed        move      `_make_moves`
+    a twin has an output, or is about to get one         copy      `_reuse`, `_follow_twins`
+    other audio, other settings, or no good output       encode    `_encode`
+    a picture, or lossy audio that is not to be encoded  copy      `_copy`
+    a companion, or a track that it names, has changed   rewrite   `_rewrite`
+    an orphan, under --prune                             prune     `_prune`
+    a write would harm what is not ours                  refuse    `_check_place`
+
+Nothing here touches a disk. A dear fact is asked for with `ask`. While a question has no answer,
+`decide` returns the questions in place of a plan, and is called again.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from posixpath import basename, splitext
+from typing import Any
+
+from strategies import InputError
+from stream.mirror import facts as q
+from stream.mirror import names
+from stream.mirror.facts import Facts, Orders, UnansweredError
+from stream.mirror.limit import over_the_limit
+from stream.mirror.order import chains
+from stream.mirror.recipe import Recipe
+from stream.mirror.steps import Plan, Step
+from stream.model.jobs import FullStamp, JobError, Stamp, fold
+from stream.model.kinds import COMPANIONS, kind_of, suffix_of
+from stream.model.outputs import Condition, Likeness, Output, Sound, Source
+from stream.remembered import spell
+from stream.wording import count
+
+_TWINS_TRIED = 4
+
+
+def decide(facts: Facts, recipe: Recipe, orders: Orders) -> Plan | Sequence[q.Question[Any]]:
+    """The plan, or what must be known first. Raises InputError if the whole run is refused."""
+    try:
+        return _Decider(facts, recipe, orders).make_plan()
+    except UnansweredError as error:
+        return error.questions
+
+
+def is_as_recorded(
+    own: Output, source: FullStamp | None, file: Stamp | None, recipe: Recipe
+) -> bool:
+    """Whether the stamps of a source and of its output's file show that nothing is to be done."""
+    same_source = own.checked and source == own.source.stamp
+    same_file = file is not None and file == own.stamp and own.condition != "lost"
+    return same_source and same_file and recipe.is_met_by(own)
+
+
+@dataclass
+class _Need:
+    """A source that lacks a right output. `own` is the record of the one that it has, or had."""
+
+    source: Source
+    own: Output | None
+    why: str
+    repairs: bool = False
+
+
+class _Decider:
+    """One attempt at a plan. `make_plan` lists its stages, and the methods follow in that order."""
+
+    def __init__(self, facts: Facts, recipe: Recipe, orders: Orders) -> None:
+        self.facts, self.recipe, self.orders = facts, recipe, orders
+        self.ask = facts.ask
+        self.plan = Plan()
+        self.orphans: dict[str, Output] = {}
+        self.needs: dict[str, _Need] = {}
+        self.steps: dict[str, Step] = {}
+        self.taken: dict[str, tuple[str, str]] = {}
+        """The name and the target of each output that has no record there yet, by `_name_key`."""
+        self.spellings: dict[str, str] = {}
+        """How this plan spells each folder that it writes to, under portable names."""
+        self.spares: dict[str, deque[Output]] = {}
+        self.moved: set[str] = set()
+        """The names of the records whose files move to another source."""
+
+    def make_plan(self) -> Plan:
+        facts, plan = self.facts, self.plan
+        self._for_each(facts.records.keys() - facts.sources.keys(), self._note_orphan)
+        self._for_each(facts.sources, self._examine)
+        self._refuse_if_flags_are_missing()
+        if self.orphans or not self.orders.jobs_write:
+            self._for_each(self.needs, self._identify_if_twin)
+        if facts.whole:
+            self._judge_library()
+        tracks = [name for name in self.needs if kind_of(name) not in COMPANIONS]
+        if not self.orders.jobs_write:
+            self._for_each(tracks, self._write)
+            self._make_moves()
+        self._prune(awaited=[name for name in tracks if name not in self.steps])
+        if self.orders.jobs_write:
+            plan.owed |= {name: need.repairs for name, need in self.needs.items()}
+        else:
+            self._for_each(tracks, self._refuse_if_blocked)
+            self._follow_twins()
+            self._find_stale_companions()
+            companions = [name for name in self.needs if kind_of(name) in COMPANIONS]
+            self._for_each(companions, self._rewrite)
+        return self._in_batches()
+
+    def _for_each(self, sources: Iterable[str], consider: Callable[[str], None]) -> None:
+        """Take each through one stage. A JobError refuses that source, and no other."""
+        questions: list[q.Question[Any]] = []
+        for name in sorted(sources) if isinstance(sources, set) else list(sources):
+            try:
+                consider(name)
+            except UnansweredError as error:
+                questions += error.questions
+            except JobError as error:
+                self.needs.pop(name, None)
+                self.steps.pop(name, None)
+                if self.orders.jobs_write and name not in self.facts.failures:
+                    self.plan.owed[name] = False  # its job will say why
+                else:
+                    self.plan.refused[name] = error
+        if questions:
+            raise UnansweredError(*questions)
+
+    # Which sources need a write?
+
+    def _note_orphan(self, name: str) -> None:
+        if self.ask(q.Absence(name)):
+            self.orphans[name] = self.facts.records[name]
+
+    def _examine(self, name: str) -> None:
+        """Keep a source's output, or note why it needs another."""
+        own = self.facts.records.get(name)
+        if own and self._needs_no_look(own):
+            self.plan.unchanged.append(name)
+            if own.condition == "edited":
+                self.plan.edited.append(own.target)
+            return
+        if own and own.target not in self.facts.files and own.condition != "lost":
+            self.plan.lost.append(own)
+        if name in self.facts.failures:
+            raise self.facts.failures[name]
+        if own is None and self.orders.jobs_write and not self.orphans:
+            self.plan.owed[name] = False  # it cannot be an orphan's source under a new name
+            return
+        source = self._read(name, own)
+        own = self._as_found(own, source) if own else self._recognise(source)
+        if own is None or own.condition == "lost":
+            self.needs[name] = _Need(source, own, "it has no output")
+        elif own.condition == "damaged":
+            self.needs[name] = _Need(source, own, "its output is damaged", repairs=True)
+        else:
+            self._keep_if_right(self._identified(source, own), own)
+
+    def _needs_no_look(self, own: Output) -> bool:
+        facts, orders, name = self.facts, self.orders, own.name
+        if name in orders.redo or name in orders.verify or name in orders.anew:
+            return False
+        return is_as_recorded(own, facts.sources[name], facts.files.get(own.target), self.recipe)
+
+    def _read(self, name: str, own: Output | None) -> Source:
+        """What a source holds. Its record will do if no part of its stamp has changed."""
+        if own and own.checked and name not in self.orders.verify:
+            is_of_its_sort = self.recipe.encodes(own.source) == (own.sound is not None)
+            if is_of_its_sort and self.facts.sources[name] == own.source.stamp:
+                return own.source
+        return self.ask(q.Read(name))
+
+    def _as_found(self, own: Output, source: Source) -> Output:
+        """A record, with its file's condition. The file is read only if its stamp has changed."""
+        stamp = self.facts.files.get(own.target)
+        if stamp is None:
+            return own._replace(condition="lost")
+        looks_the_same = stamp == own.stamp if own.stamp else stamp.size == own.result["bytes"]
+        if looks_the_same and own.condition != "lost" and own.name not in self.orders.verify:
+            return own._replace(stamp=stamp)
+        own = self._inspected(own)
+        if own.condition == "edited" and own.sound:  # or else it is ours, and newer than its record
+            return self._by_its_mark(own.target, source) or own
+        return own
+
+    def _inspected(self, output: Output) -> Output:
+        """A record, with the condition that its file's bytes show. A damaged file is still ours."""
+        place = self.ask(q.LookAt(output.target))
+        condition: Condition = "edited"
+        if place.digest is None:
+            condition = "lost"
+        elif place.digest == output.digest:
+            condition = "good"
+        elif self.ask(q.IsDamaged(output.target, output.name, copied=output.sound is None)):
+            return output._replace(condition="damaged", digest=place.digest)
+        return output._replace(condition=condition, stamp=place.stamp)
+
+    def _recognise(self, source: Source) -> Output | None:
+        """A lost record, rebuilt from an unchanged output whose mark names this audio."""
+        if source.audio is None:
+            return None
+        for target in self._unrecorded_at(source.name):
+            if self._name_key(target) in self.taken:
+                continue
+            if own := self._by_its_mark(target, source):
+                self._take(source.name, target)
+                return own
+        return None
+
+    def _unrecorded_at(self, name: str) -> list[str]:
+        if self.facts.whole and not self.facts.unrecorded:
+            return []
+        return self.ask(q.Unrecorded(name))
+
+    def _by_its_mark(self, target: str, source: Source) -> Output | None:
+        marked = self.ask(q.Describe(target))
+        if marked is None:
+            return None
+        if marked.source.identity != (source.identity or self.ask(q.Identify(source, False))):
+            return None
+        was = Source(source.name, marked.source.stamp, source.audio, marked.source.identity)
+        return marked._replace(profile=self.facts.profile, source=was)
+
+    def _identified(self, source: Source, own: Output | None = None) -> Source:
+        """With its identity. It is read whole unless its stamp, header and tags show no change."""
+        if source.identity:
+            return source
+        copied = not self.recipe.encodes(source)
+        if own and own.source.identity and copied == (own.sound is None):
+            was = own.source
+            same = was.stamp.brief == source.stamp.brief and was.name not in self.orders.verify
+            if own.checked:
+                same = same and (was.tags, was.outline) == (source.tags, source.outline)
+            elif copied:
+                same = same and self.ask(q.Compare(source, own.target, own)) == "same"
+            if same:
+                return source._replace(identity=was.identity)
+        return source._replace(identity=self.ask(q.Identify(source, copied)))
+
+    def _keep_if_right(self, source: Source, own: Output) -> None:
+        """An output that someone has edited stays too, until its source or the settings change."""
+        name, orders = source.name, self.orders
+        if source.identity != own.source.identity:
+            self.needs[name] = _Need(source, own, "its content has changed")
+            return
+        if kind_of(name) in COMPANIONS and (name in orders.redo or not own.checked):
+            self.needs[name] = _Need(source, own, "its tracks may have changed")
+            return
+        likeness = self._likeness(source, own)
+        if likeness != "same" and own.condition == "good":  # that may be for an edit in the file
+            own = self._inspected(own)
+            likeness = self._likeness(source, own)
+        may_replace = own.condition != "edited" or orders.overwrite
+        if likeness == "other audio":
+            self.needs[name] = _Need(source, own, "its output holds other audio", repairs=True)
+        elif likeness == "other tags":
+            self.needs[name] = _Need(source, own, "its tags have changed")
+        elif not self.recipe.is_met_by(own):
+            self.needs[name] = _Need(source, own, "the settings have changed")
+        elif may_replace and not self._is_good_enough(own, name):
+            self.needs[name] = _Need(source, own, "its audio is to be encoded anew")
+        elif may_replace and own.condition == "edited" and name in orders.redo:
+            self.needs[name] = _Need(source, own, "its edited output is to be overwritten")
+        else:
+            self._check_whole(source, own)
+            self._keep(own._replace(source=source))
+
+    def _likeness(self, source: Source, output: Output) -> Likeness:
+        """How an output compares with a source that has the identity on its record."""
+        verifying, was = source.name in self.orders.verify, output.source
+        if output.sound is None:  # a copy's identity covers its tags
+            comparable = verifying and output.condition == "good" and self.recipe.is_met_by(output)
+            if comparable and kind_of(source.name) not in COMPANIONS:
+                return "same" if self.ask(q.Preview(source)) == output.digest else "other audio"
+            return "same"
+        if output.condition == "good" and verifying:
+            same_audio, quality = self.ask(q.Listen(source, output.target, output))
+            if not same_audio:
+                return "other audio"
+            if quality is not None and output.name == source.name:
+                self.plan.grades[output.target] = quality
+        if output.condition == "good" and (verifying or not output.checked):
+            return self.ask(q.Compare(source, output.target, output))
+        same = was.tags == source.tags if output.checked else was.stamp.brief == source.stamp.brief
+        return "same" if same else "other tags"
+
+    def _is_good_enough(self, output: Output, name: str) -> bool:
+        """Audio stays when the verdict moves, unless `redo`, a bandit or a budget wants other."""
+        if output.sound is None:
+            return True
+        if name in self.orders.anew:
+            return False
+        if name in self.orders.redo and self.recipe.is_outdated(output, self.ask(q.Choose())):
+            return False
+        return not self.orders.played or output.sound == self.recipe.sound(
+            self.ask(q.Choose()).codec
+        )
+
+    def _check_whole(self, source: Source, output: Output) -> None:
+        """Refuse a source that is cut short, though its header names an output's audio."""
+        was, now = output.source.stamp, source.stamp
+        same_size_in_place = output.name == source.name and was.size == now.size
+        only_renamed = was.brief == now.brief and was.inode in (0, now.inode)
+        if output.sound and not (same_size_in_place or only_renamed):
+            self.ask(q.CheckWhole(source))
+
+    def _keep(self, output: Output) -> None:
+        """Only the record changes."""
+        name = output.name
+        if output.sound and name in self.orders.redo:
+            output = output._replace(certified=self._is_certified(output.sound))
+        if output.condition == "edited":
+            self.plan.edited.append(output.target)
+        recorded = self.facts.records.get(name)
+        if recorded and recorded.target == output.target:
+            step = Step("keep", output.source, output.target, "it is right", output)
+        else:
+            step = Step(
+                "adopt", output.source, output.target, "it is right, with no record", output
+            )
+        self.steps[name] = step
+
+    def _is_certified(self, sound: Sound) -> bool:
+        choice = self.ask(q.Choose())
+        return choice.certified and sound == self.recipe.sound(choice.codec)
+
+    # Is the run as a whole safe?
+
+    def _refuse_if_flags_are_missing(self) -> None:
+        """A mirror that remembers no settings is not made over for want of a flag."""
+        if self.orders.given is None:
+            return
+        missing: dict[str, dict[object, None]] = defaultdict(dict)
+        affected = set()
+        for name, need in self.needs.items():
+            if need.own and need.own.condition != "lost":
+                for setting, value in self.recipe.differences(need.own).items():
+                    if setting not in self.orders.given:
+                        missing[setting][value] = None
+                        affected.add(name)
+        if missing:
+            flags = {setting: next(iter(values)) for setting, values in missing.items()}
+            if "codecs" in missing:
+                flags["codecs"] = ",".join(map(str, missing["codecs"]))
+            outputs = count(len(affected), "output")
+            raise InputError(
+                f"nothing was done: this mirror remembers no settings, and {outputs} "
+                f"would be replaced for want of {spell(flags)}. Give the flags that made it once "
+                "(--fit, if a budget chose its bitrates), or add --reset to replace them"
+            )
+
+    def _identify_if_twin(self, name: str) -> None:
+        """A source that is alone of its length has no twin, and need not be read yet."""
+        need = self.needs[name]
+        if not self.facts.whole or self._lengths[self._length(need.source)] > 1:
+            need.source = self._identified(need.source)
+
+    @cached_property
+    def _lengths(self) -> Counter[float]:
+        sources = [record.source for record in self.facts.records.values()]
+        sources += [need.source for need in self.needs.values()]
+        return Counter(map(self._length, sources))
+
+    def _length(self, source: Source) -> float:
+        return source.seconds if self.recipe.encodes(source) else source.stamp.size
+
+    def _judge_library(self) -> None:
+        """Find what may be pruned, and how much of the mirror the library lacks.
+
+        An orphan whose content is in the library under another name counts toward neither.
+        """
+        facts, orders, plan = self.facts, self.orders, self.plan
+        plan.strays = self._strays()
+        plan.orphans = [each for each in self.orphans.values() if each.target in facts.files]
+        deleted = []
+        if plan.orphans:
+            current = [*plan.unchanged, *self.steps]
+            mirrored = {facts.records[n].source.identity for n in current if n in facts.records}
+            arriving = {need.source.identity for need in self.needs.values()}
+            in_library = (mirrored | arriving) - {None}
+            deleted = [each for each in plan.orphans if each.source.identity not in in_library]
+            if orders.prune:
+                self._limit_pruning(deleted, doubles=mirrored - {None})
+        if plan.prune_refusal and not orders.jobs_write:
+            raise InputError(f"nothing was done: {plan.prune_refusal}")
+        pruned = len(deleted) if self._may_prune else 0
+        gone = sum(self.ask(q.Absence(each.name)) == "gone" for each in deleted if not pruned)
+        held = len(facts.records) + (len(facts.unrecorded) if plan.strays else 0) - pruned
+        plan.lost_share = (gone + len(plan.strays)) / max(held, 1)
+
+    def _strays(self) -> list[str]:
+        """Files with our mark that have no record, and lie where no source's output could."""
+        facts = self.facts
+        if not facts.unrecorded:
+            return []
+        new = [q.Unrecorded(name) for name in facts.sources if name not in facts.records]
+        expected = {target for targets in facts.ask_each(new) for target in targets}
+        others = [target for target in facts.unrecorded if target not in expected]
+        marked = facts.ask_each([q.IsMarked(target) for target in others])
+        return [target for target, is_marked in zip(others, marked, strict=True) if is_marked]
+
+    def _limit_pruning(self, deleted: list[Output], doubles: set[str | None]) -> None:
+        """An orphan whose content has another output already is no part of the mirror's size."""
+        facts, plan = self.facts, self.plan
+        if facts.gap:
+            plan.prune_refusal = f"the scan was not complete ({facts.gap})"
+        elif deleted:
+            counted = [name for name in facts.records if name not in self.orphans]
+            counted += [each.name for each in plan.orphans if each.source.identity not in doubles]
+            now = Counter(map(facts.library_of, counted))
+            doomed = Counter(facts.library_of(each.name) for each in deleted)
+            plan.prune_refusal = over_the_limit(self.orders.max_prune, doomed, now, facts.peaks)
+            plan.peaks = {} if plan.prune_refusal else now
+
+    @property
+    def _may_prune(self) -> bool:
+        return self.orders.prune and not self.plan.prune_refusal
+
+    # How does each get its output?
+
+    def _write(self, name: str) -> None:
+        need = self.needs[name]
+        if self.recipe.encodes(need.source):
+            self.steps[name] = self._reuse(need) or self._encode(need)
+        else:
+            self._copy(need)
+
+    def _reuse(self, need: _Need) -> Step | None:
+        """Give the source's tags to an output of the same audio: its own, or else a twin's."""
+        source = need.source
+        for candidate in self._outputs_of_its_content(need):
+            allowed = self.recipe.allows(candidate.sound, encoded=True)
+            if not (allowed and self._is_good_enough(candidate, source.name)):
+                continue
+            base = self._inspected(candidate)
+            likeness = self._likeness(source, base)
+            if base.condition != "good" or likeness == "other audio":
+                continue
+            assert base.sound and base.codec
+            self._check_whole(source, base)
+            certified = self._is_certified(base.sound)
+            step = self._placed(need, self._target(need, base.codec.extension))
+            as_it_is = likeness == "same" and base.look == self.recipe.look(step.target)
+            step = replace(step, base=base, base_as_it_is=as_it_is, certified=certified)
+            return replace(step, verb="retag") if base.name == source.name else step
+        return None
+
+    def _outputs_of_its_content(self, need: _Need) -> Iterator[Output]:
+        """Its own comes first, then one that no source needs any more, and then a few others."""
+        identity = need.source.identity
+        if identity is None:
+            return
+        if need.own and need.own.source.identity == identity and not need.repairs:
+            yield need.own
+        twins = self._recorded.get(identity, [])
+        if not self.facts.whole:
+            twins = twins + [
+                t for t in self.ask(q.Twins(identity)) if t.name not in self.facts.records
+            ]
+        if identity not in self.spares:
+            self.facts.ask_each(
+                [q.Absence(t.name) for t in twins if t.name not in self.facts.sources]
+            )
+            self.spares[identity] = deque(twin for twin in twins if self._is_spare(twin))
+        if self.spares[identity]:
+            yield self.spares[identity].popleft()
+        yield from (twin for twin in twins[:_TWINS_TRIED] if twin.name != need.source.name)
+
+    @cached_property
+    def _recorded(self) -> dict[str | None, list[Output]]:
+        """The outputs that are there and not known to be edited, by identity."""
+        found = defaultdict(list)
+        for record in self.facts.records.values():
+            if record.target in self.facts.files and record.condition != "edited":
+                found[record.source.identity].append(record)
+        return found
+
+    def _is_spare(self, output: Output) -> bool:
+        """Whether its source is gone, or has other content now."""
+        if need := self.needs.get(output.name):
+            return need.source.identity != output.source.identity
+        return self._is_orphan(output)
+
+    def _is_orphan(self, output: Output) -> bool:
+        is_a_source = output.profile == self.facts.profile and output.name in self.facts.sources
+        return not is_a_source and bool(self.ask(q.Absence(output.name)))
+
+    def _encode(self, need: _Need) -> Step:
+        choice = self.ask(q.Choose())
+        step = self._placed(need, self._target(need, choice.codec.extension))
+        return replace(step, verb="encode", codec=choice.codec, certified=choice.certified)
+
+    def _copy(self, need: _Need) -> None:
+        """Copy the source, unless the file at its target has those very bytes."""
+        name = need.source.name
+        target = self._target(need, self.recipe.copy_extension(name))
+        if self._could_be_right(need, target):
+            need.source = self._identified(need.source)
+            if self.ask(q.Preview(need.source)) == self.ask(q.LookAt(target)).digest:
+                self._keep_copy(need.source, target)
+                return
+        look = self.recipe.look(target)
+        copies = (each for each in self._outputs_of_its_content(need) if each.look == look)
+        spares = (self._inspected(each) for each in copies if self._is_spare(each))
+        base = next((each for each in spares if each.condition == "good"), None)
+        self.steps[name] = replace(self._placed(need, target), base=base, base_as_it_is=True)
+
+    def _could_be_right(self, need: _Need, target: str) -> bool:
+        """Whether a file is at the target that no other record, and no other output, is about."""
+        own = need.own
+        if own and own.target != target and own.condition != "lost":
+            return False
+        others = [each for each in self._holders(target) if each.name != need.source.name]
+        return not others and self.ask(q.LookAt(target)).digest is not None
+
+    def _keep_copy(self, source: Source, target: str) -> None:
+        place = self.ask(q.LookAt(target))
+        assert place.digest and place.stamp
+        result = {"codec": "copy", "bytes": place.stamp.size, "notes": []}
+        look = self.recipe.look(target)
+        self._take(source.name, target)
+        self._keep(
+            Output(
+                self.facts.profile, source, target, None, look, place.digest, result, place.stamp
+            )
+        )
+
+    # Under which name?
+
+    def _target(self, need: _Need, extension: str | None, called: str | None = None) -> str:
+        """The target that it has, or else the first of its names that no other source has.
+
+        They are made from its own name, unless it is `called` after another file.
+        """
+        name, own, plain = need.source.name, need.own, not self.recipe.portable
+        candidates = names.candidates(called or name, extension, self.facts.profile, plain)
+        if own and plain:
+            listed = list(candidates)
+            if own.target in listed:
+                return own.target
+            candidates = iter(listed)
+        elif own and own.look.portable and called is None:
+            has_its_suffix = suffix_of(own.target) == (extension or suffix_of(name))
+            if has_its_suffix:
+                return own.target
+        for candidate in candidates:
+            target = candidate if plain else self._respelt(candidate)
+            rival = self._rival(need, target)
+            if rival is None:
+                return target
+            if plain and rival != target:
+                cause = f"this disk takes {self._path(target)} for {rival}; use --names portable"
+                raise JobError("output", cause)
+        raise JobError("output", f"every name for its output in {self.facts.root} is another's")
+
+    def _rival(self, need: _Need, target: str) -> str | None:
+        """The target of another source that this one would clash with. An orphan gives way."""
+        name, key = need.source.name, self._name_key(target)
+        if key in self.taken:
+            taker, taken = self.taken[key]
+            return None if taker == name else taken
+        if need.own and need.own.target == target:
+            return None
+        for holder in self.ask(q.Holders(target)):
+            is_its_own = (holder.profile, holder.name) == (self.facts.profile, name)
+            clashes = self._name_key(holder.target) == key and not is_its_own
+            if clashes and not self._is_orphan(holder):
+                return holder.target
+        return None
+
+    def _name_key(self, target: str) -> str:
+        """Portable names must differ in more than case, whatever this disk does."""
+        return fold(target) if self.recipe.portable else self.facts.key(target)
+
+    def _respelt(self, target: str) -> str:
+        """Names that differ only by case are one, and are spelt as the first of them was."""
+        *parts, base = target.split("/")
+        folders = ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+        recorded = self.facts.ask_each([q.Spelling(folder) for folder in folders])
+        for folder, spelling in zip(folders, recorded, strict=True):
+            if earlier := self.spellings.get(fold(folder)) or spelling:
+                parts[: folder.count("/") + 1] = map(names.portable, earlier.split("/"))
+        for holder in self.ask(q.Holders(target))[:1]:
+            base = names.portable(basename(holder.target))
+        return "/".join([*parts, base])
+
+    def _take(self, name: str, target: str) -> None:
+        self.taken[self._name_key(target)] = name, target
+        while self.recipe.portable and "/" in target:
+            target = target.rpartition("/")[0]
+            self.spellings.setdefault(fold(target), target)
+
+    # May it be written there?
+
+    def _placed(self, need: _Need, target: str) -> Step:
+        """A step that copies the source to this target, and ends the output that it had."""
+        place = self.ask(q.LookAt(target))
+        self._check_place(need, target, place)
+        removes: tuple[Output, ...] = ()
+        if need.own and self.facts.key(need.own.target) != self.facts.key(target):
+            own = self._inspected(need.own)
+            if own.condition in ("good", "damaged"):  # an edited one is its editor's now
+                self._refuse_if_wrong_library(need, own)
+                removes = (own,)
+        self._take(need.source.name, target)
+        step = Step("copy", need.source, target, need.why, repairs=need.repairs)
+        return replace(step, replaces=place.digest, removes=removes, blockers=place.blockers)
+
+    def _check_place(self, need: _Need, target: str, place: q.Place) -> None:
+        """Without --overwrite, only a file that we wrote and nobody has edited is replaced."""
+        if place.fault:
+            raise JobError("output", place.fault)
+        if place.digest is None or self.orders.overwrite:
+            return
+        records = [each for each in self._holders(target) if each.name != need.source.name]
+        if need.own and self.facts.key(need.own.target) == self.facts.key(target):
+            records.append(need.own)
+        found = [self._inspected(record) for record in records]
+        ours = next((each for each in found if each.condition != "edited"), None)
+        if not records and kind_of(target) == "audio":
+            ours = self.ask(q.Describe(target))
+        if ours is None:
+            cause = "is in the way: codecrace did not write it, or has lost its record of it"
+            if records:
+                cause = "was changed after codecrace wrote it"
+            advice = "move it away, or use --overwrite"
+            raise JobError("output", f"{self._path(target)} {cause}; {advice}")
+        self._refuse_if_wrong_library(need, ours)
+
+    def _holders(self, target: str) -> list[Output]:
+        """The records of the file at this target."""
+        key = self.facts.key
+        return [each for each in self.ask(q.Holders(target)) if key(each.target) == key(target)]
+
+    def _refuse_if_wrong_library(self, need: _Need, output: Output) -> None:
+        """Refuse to replace other content if most of the recorded sources are missing.
+
+        Once refused, a file stays refused while any is missing.
+        """
+        share = self.plan.lost_share
+        if self.orders.overwrite or (self.facts.whole and share == 0):
+            return
+        identity = self._identified(need.source).identity
+        if identity is None or identity == output.source.identity:
+            return
+        if not self.facts.whole:
+            share = self.ask(q.LostShare())
+        if share > 0.5 or (share > 0 and self.ask(q.RefusedBefore(output.target)) == identity):
+            self.plan.strangers[output.target] = identity
+            raise JobError(
+                "refused",
+                f"{self._path(output.target)} was made from another source, and most of this "
+                "mirror's sources were not in this library. If it is the right one, use "
+                "--overwrite",
+            )
+
+    def _path(self, target: str) -> str:
+        return f"{self.facts.root}/{target}"
+
+    # What becomes of the outputs that are left over?
+
+    def _make_moves(self) -> None:
+        """A twin's output that would be replaced or pruned anyway is moved, and not copied."""
+        writing = {name: step for name, step in self.steps.items() if step.touches_files}
+        replaced = {self.facts.key(step.target) for step in writing.values()}
+        for name, step in writing.items():
+            base = step.base
+            if base is None or base.name == name:
+                continue
+            is_orphan = self._is_orphan(base)
+            if is_orphan:
+                is_ending = self._may_prune or self.facts.key(base.target) in replaced
+            else:
+                is_ending = base.name in writing and self._is_spare(base)
+            if is_ending and base.name not in self.moved:
+                self.moved.add(base.name)
+                step = replace(step, verb="move", removes=(*step.removes, base))
+                self.steps[name] = replace(step, forgets=(base,) if is_orphan else ())
+            elif base.sound is None:  # the source is as quick to copy
+                self.steps[name] = replace(step, base=None)
+
+    def _prune(self, awaited: list[str]) -> None:
+        """Delete the orphans, but for those whose audio an `awaited` source has yet to be given."""
+        wanted = {self.needs[name].source.identity for name in awaited if name in self.needs}
+
+        def consider(name: str) -> None:
+            orphan = self.orphans[name]
+            if orphan.target not in self.facts.files:
+                self.steps[name] = Step(
+                    "forget", orphan.source, orphan.target, "it is gone", orphan
+                )
+            elif not self._may_prune or name in self.orders.spared:
+                return
+            elif orphan.source.identity in wanted:
+                self.plan.awaited.add(name)
+            elif (found := self._inspected(orphan)).condition == "edited":
+                cause = f"{self._path(found.target)} was changed after codecrace wrote it"
+                self.plan.not_pruned[found.target] = cause
+            else:
+                self.steps[name] = Step(
+                    "prune", found.source, found.target, "it has no source", found
+                )
+
+        wanted.discard(None)
+        self._for_each(self.orphans.keys() - self.moved, consider)
+
+    def _refuse_if_blocked(self, name: str) -> None:
+        """A file may become a folder, or a folder a file, only if what is there is leaving."""
+        step = self.steps.get(name)
+        if step and step.blockers:
+            for blocker in step.blockers:
+                if self.facts.key(blocker) not in self._leaving:
+                    cause = f"{self._path(blocker)} is in the way of {self._path(step.target)}"
+                    advice = "move it away or, if it is an output with no source, use --prune"
+                    raise JobError("output", f"{cause}; {advice}")
+
+    @cached_property
+    def _leaving(self) -> set[str]:
+        pruned = (step.record for step in self.steps.values() if step.verb == "prune")
+        moved = (step.base for step in self.steps.values() if step.verb == "move")
+        return {self.facts.key(output.target) for output in (*pruned, *moved) if output}
+
+    def _follow_twins(self) -> None:
+        """Of new twins, the first is encoded, and the others copy it. Under a budget, none does."""
+        leaders: dict[str | None, str] = {}
+
+        def consider(name: str) -> None:
+            step = self.steps[name]
+            leader = leaders.setdefault(step.source.identity, name)
+            if step.source.identity and leader != name:
+                self.ask(q.CheckWhole(step.source))
+                self.steps[name] = replace(step, verb="copy", follows=leader)
+
+        if not self.recipe.any_rate:
+            self._for_each([n for n, step in self.steps.items() if step.verb == "encode"], consider)
+
+    # Companions come last, since they name their tracks' outputs.
+
+    @cached_property
+    def _new_targets(self) -> dict[str, str | None]:
+        """The tracks whose outputs come, go or get another target."""
+        changes: dict[str, str | None] = {}
+        for name, step in self.steps.items():
+            changes |= {orphan.name: None for orphan in step.forgets}
+            recorded = self.facts.records.get(name)
+            if step.verb in ("prune", "forget"):
+                changes[name] = None
+            elif recorded is None or recorded.target != step.target:
+                changes[name] = step.target
+        return {name: target for name, target in changes.items() if kind_of(name) == "audio"}
+
+    def _find_stale_companions(self) -> None:
+        facts, plan = self.facts, self.plan
+        if not self._new_targets or not any(kind_of(name) in COMPANIONS for name in facts.records):
+            return
+        lists = facts.ask_each([q.Mentioning(track) for track in self._new_targets])
+        stale = {name for mentioning in lists for name in mentioning}
+        for name in sorted(stale & {*plan.unchanged, *self.steps} & facts.sources.keys()):
+            step = self.steps.pop(name, None)
+            own = step.record if step and step.record else facts.records[name]
+            self.needs[name] = _Need(own.source, own, "a track that it names has changed")
+        plan.unchanged = [name for name in plan.unchanged if name not in stale]
+
+    def _rewrite(self, name: str) -> None:
+        """Each entry names its track's output, and lyrics are called after theirs."""
+        need, own = self.needs[name], self.needs[name].own
+        entries = self.ask(q.ReadEntries(need.source))
+        outputs = {}
+        for entry, track in entries.tracks.items():
+            if target := self._new_targets.get(track, entries.targets.get(track)):
+                outputs[entry] = target
+        called = None
+        if kind_of(name) == "lyrics" and outputs:
+            called = splitext(outputs[name])[0] + splitext(name)[1]
+        target = self._target(need, None, called)
+        digest = None
+        if self._could_be_right(need, target):
+            digest = self.ask(q.Render(need.source, target, outputs))
+        if digest and digest == self.ask(q.LookAt(target)).digest:
+            self._keep_copy(need.source, target)
+        elif (
+            own and digest == own.digest and own.condition == "edited" and not self.orders.overwrite
+        ):
+            self._keep(own._replace(source=need.source))
+        else:
+            self.steps[name] = replace(self._placed(need, target), verb="rewrite", outputs=outputs)
+            self._refuse_if_blocked(name)
+        self.steps[name] = replace(self.steps[name], mentions=entries.mentions)
+
+    def _in_batches(self) -> Plan:
+        """Pruning goes first, to make room. Then come the tracks, and last the companions."""
+        first, tracks, companions = [], [], []
+        for step in self.steps.values():
+            if step.mentions is not None:
+                companions.append(step)
+            elif step.verb == "prune" or not step.touches_files:
+                first.append([step])
+            else:
+                tracks.append(step)
+        key = self.facts.key
+        self.plan.batches = [first, chains(tracks, key), chains(companions, key)]
+        self.plan.edited = list(dict.fromkeys(self.plan.edited))
+        return self.plan

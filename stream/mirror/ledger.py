@@ -1,0 +1,130 @@
+"""Keeps the state in step with what was done to the files."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+
+from stream.mirror.observe import Observer
+from stream.mirror.steps import Plan, Step
+from stream.model.jobs import JobError
+from stream.model.kinds import kind_of
+from stream.model.outputs import Output
+
+_PAGE = 500
+
+
+class Ledger:
+    """Each method commits. `jobs` has the id of each source's job, if it has one."""
+
+    def __init__(self, observer: Observer, jobs: Mapping[str, str] = {}) -> None:
+        self._observer = observer
+        self._store, self._profile = observer.context.store, observer.profile.name
+        self._jobs = jobs
+
+    async def remember(self, values: Mapping[str, object]) -> None:
+        changed = {key: value for key, value in values.items() if self._store.recall(key) != value}
+
+        def write() -> None:
+            for key, value in changed.items():
+                self._store.remember(key, value)
+
+        if changed:
+            await self._store.commit(write)
+
+    async def accept(self, plan: Plan) -> None:
+        """Store what a plan has found out, before any of its steps."""
+
+        def write() -> None:
+            store = self._store
+            if plan.peaks:
+                now = [(time.time(), *pair) for pair in plan.peaks.items()]
+                store.remember(f"peaks/{self._profile}", [*self._observer.recent_peaks(), *now])
+            for target, identity in plan.strangers.items():
+                store.remember(f"stranger/{self._profile}/{target!a}", identity)
+
+        def mark_lost(records: Sequence[Output]) -> None:
+            for record in records:
+                self._store.outputs.save(record._replace(condition="lost"))
+
+        if plan.peaks or plan.strangers:
+            await self._store.commit(write)
+        for start in range(0, len(plan.lost), _PAGE):
+            await self._store.commit(mark_lost, plan.lost[start : start + _PAGE])
+
+    async def note(self, steps: Sequence[Step]) -> None:
+        """Store the records that these steps keep or adopt, and drop those that they end."""
+
+        def write(page: Sequence[Step]) -> None:
+            for step in page:
+                assert step.record
+                if step.verb in ("forget", "prune"):
+                    self._forget(step.record)
+                else:
+                    self._save(step.record, step)
+
+        for start in range(0, len(steps), _PAGE):
+            await self._store.commit(write, steps[start : start + _PAGE])
+
+    async def begin(self, output: Output) -> None:
+        await self._store.commit(self._store.outputs.add_unfinished, output)
+
+    async def finish(self, output: Output, step: Step | None = None) -> None:
+        """Store an output that is now in place. Whoever had its file loses its record."""
+        folder = self._observer.folder
+        key = await asyncio.to_thread(folder.name_key)
+
+        def write() -> None:
+            for other in folder.holders(output.target):
+                is_another = (other.profile, other.name) != (output.profile, output.name)
+                if is_another and key(other.target) == key(output.target):
+                    self._forget(other)
+            for orphan in step.forgets if step else ():
+                self._forget(orphan)
+            self._save(output, step)
+            self._store.outputs.drop_unfinished(self._profile, output.name)
+
+        await self._store.commit(write)
+
+    async def drop_unfinished(self) -> None:
+        await self._store.commit(self._store.outputs.drop_unfinished, self._profile)
+
+    async def remember_failures(self, failures: Mapping[str, JobError]) -> None:
+        """Store each as a failed job, as a daemon would have."""
+        stamps = await asyncio.to_thread(self._observer.stamps, failures)
+
+        def write() -> None:
+            for name, error in failures.items():
+                job = self._observer.job(name, stamps[name])
+                self._store.jobs.run_again(job)
+                self._store.jobs.finish(job, "failed", error.as_result())
+
+        if failures:
+            await self._store.commit(write)
+
+    def _save(self, output: Output, step: Step | None) -> None:
+        store, source = self._store, output.source
+        if store.outputs.target_of(self._profile, source.name) != output.target:
+            self._recheck_companions(output)
+        store.outputs.save(output._replace(job=self._jobs.get(source.name, output.job)))
+        store.jobs.clear(self._profile, [source.name])
+        if step and step.mentions is not None:
+            store.outputs.mention(self._profile, source.name, step.mentions)
+        if output.sound and source.identity:
+            store.files.identify(self._profile, source.name, source.stamp.brief, source.identity)
+
+    def _forget(self, output: Output) -> None:
+        self._store.outputs.forget(output.profile, output.name)
+        self._store.outputs.mention(output.profile, output.name, ())
+        self._recheck_companions(output)
+
+    def _recheck_companions(self, track: Output) -> None:
+        """Those that name a track whose output comes, goes or moves. A daemon queues them too."""
+        store = self._store
+        if kind_of(track.name) != "audio" or track.profile != self._profile:
+            return
+        for name in store.outputs.mentioning(self._profile, track.name):
+            companion = store.outputs.get(self._profile, name)
+            if companion and companion.checked:
+                store.outputs.mark_unchecked(self._profile, name)
+                if not self._observer.context.batch:
+                    store.jobs.run_again(self._observer.job(name, companion.source.stamp))

@@ -1,0 +1,228 @@
+"""One profile's mirror, and the kinds of sync that are run on it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from strategies import InputError
+from stream.library.roots import Absences
+from stream.library.scan import scan_libraries
+from stream.mirror.answers import Caller
+from stream.mirror.apply import Applier
+from stream.mirror.decide import is_as_recorded
+from stream.mirror.facts import Orders
+from stream.mirror.fitting import Fitter
+from stream.mirror.folder import OutputFolder
+from stream.mirror.ledger import Ledger
+from stream.mirror.observe import Observer
+from stream.mirror.safety import remember_mount
+from stream.mirror.steps import Plan
+from stream.mirror.sync import Sync, is_disk_full
+from stream.model.budget import Policy
+from stream.model.jobs import FullStamp, Job, JobError
+from stream.model.kinds import COMPANIONS, kind_of
+from stream.model.mirror import Report, Request, Scan
+from stream.model.outputs import Output
+from stream.model.profile import Choice, Profile
+from stream.model.status import MirrorStatus
+from stream.remembered import flags_key, of_profile
+from stream.workers.context import Context
+from stream.workers.leases import Priority, Urgency
+
+_SAMPLE = 25
+_TRUSTED_SECONDS = 60
+
+
+class Mirror:
+    """`convert` syncs it whole. A daemon *surveys* it to find what is owed, and *delivers* jobs."""
+
+    def __init__(
+        self,
+        context: Context,
+        profile: Profile,
+        folder: OutputFolder,
+        profiles: Mapping[str, Profile],
+    ) -> None:
+        self._context, self._store = context, context.store
+        self.profile, self.folder = profile, folder
+        self.observer = Observer(context, profile, folder, profiles)
+        self._recipe = self.observer.recipe
+        self._ledger = Ledger(self.observer)
+        self._recovering = asyncio.Lock()
+        self._recovered = False
+        self._lost = (0.0, float("-inf"))
+        """The share of the recorded sources that were not found, and when."""
+        self.refusal: str | None = None
+        """Why the latest whole survey pruned nothing."""
+
+    async def remember_settings(self, flags: Mapping[str, object] | None = None) -> None:
+        """Store what shapes the mirror: a command's `flags`, or else the profile's settings."""
+        name = self.profile.name
+        values: dict[str, object] = {
+            flags_key(name): of_profile(self.profile.settings) if flags is None else flags,
+            f"settings/{name}": list(self.observer.settings),
+        }
+        if flags is not None:
+            values["budget"] = self.profile.budget
+        await self._ledger.remember(values)
+
+    async def convert(self, scan: Scan, request: Request, caller: Caller) -> Report:
+        settings = self.profile.settings
+        orders = Orders(
+            prune=settings.prune,
+            max_prune=settings.max_prune,
+            overwrite=settings.overwrite,
+            redo=scan.files.keys() if request.redo else (),
+            verify=scan.files.keys() if request.verify else (),
+            given=request.given,
+        )
+        fitter = None if self.profile.budget is None else Fitter(self.observer, request.redo)
+        sync = Sync(self.observer, scan, orders, caller, fitter=fitter)
+        await self._recover(request.dry_run)
+        if request.dry_run:
+            return await sync.preview()
+
+        async def accepted() -> None:
+            await self.remember_settings(request.remember)
+            await asyncio.to_thread(
+                remember_mount, settings.out or self.folder.root, self.folder.marker.name
+            )
+
+        try:
+            await sync.run(accepted)
+        except OSError as error:
+            if is_disk_full(error):
+                raise self._disk_full(fitter) from None
+            raise
+        report = sync.report
+        new = {n: error for n, error in report.failures.items() if n not in report.failed_before}
+        await self._ledger.remember_failures(new)
+        return report
+
+    def _disk_full(self, fitter: Fitter | None) -> InputError:
+        full = f"the disk of {self.folder.root} is full"
+        if fitter is None:
+            return InputError(f"{full}; make room, or use --fit")
+        return InputError(
+            f"{full}, or that of {fitter.budget.scratch}, where outputs are made; "
+            "make room, lower --fit, or set TMPDIR"
+        )
+
+    async def deliver(
+        self, jobs: Sequence[Job], urgency: Urgency, choose: Callable[[], Awaitable[Choice]]
+    ) -> Report:
+        """Give each job's source its output. The report has an outcome or a failure for each."""
+        settings, ids = self.profile.settings, {job.name: job.id for job in jobs}
+        await self._recover()
+        stamps = await asyncio.to_thread(self.observer.stamps, ids)
+        orders = Orders(
+            prune=settings.prune and not self.refusal,
+            overwrite=settings.overwrite,
+            redo={name for name, stamp in stamps.items() if self._is_sent_again(name, stamp)},
+            played=settings.deliver == "played",
+        )
+        scan = Scan(stamps, whole=False, routed=True)
+        sync = Sync(self.observer, scan, orders, Caller(urgency, choose, self.lost_share), ids)
+        await sync.run()
+        return sync.report
+
+    def _is_sent_again(self, name: str, stamp: FullStamp | None) -> bool:
+        """A job for a file that has not changed asks for what the present verdict would give."""
+        own = self._store.outputs.get(self.profile.name, name)
+        if own is None or stamp is None:
+            return False
+        is_same = own.source.stamp.brief == stamp.brief and own.look == self._recipe.look(
+            own.target
+        )
+        return is_same or kind_of(name) in COMPANIONS
+
+    async def survey(self, scan: Scan, urgency: Urgency) -> tuple[Plan, Sync]:
+        """Prune, and bring the records up to date. The plan names the sources that need a job."""
+        await self._recover()
+        sync = self._new_survey(scan, urgency)
+        plan = await sync.run()
+        if scan.whole:
+            self.refusal, self._lost = plan.prune_refusal, (plan.lost_share, time.monotonic())
+        return plan, sync
+
+    def _new_survey(self, scan: Scan, urgency: Urgency) -> Sync:
+        settings = self.profile.settings
+        orders = Orders(settings.prune, settings.max_prune, settings.overwrite, jobs_write=True)
+
+        async def choose() -> Choice:
+            raise AssertionError("a survey encodes nothing")
+
+        return Sync(self.observer, scan, orders, Caller(urgency, choose, self.lost_share))
+
+    async def recorded(self) -> Scan:
+        """The sources that have a record, for a daemon that does not scan its libraries."""
+        names = await self.observer.records(self.profile.name)
+        stamps = await asyncio.to_thread(self.observer.stamps, names)
+        return Scan(stamps, whole=False, routed=True)
+
+    async def lost_share(self) -> float:
+        """The share of the recorded sources that the libraries lack. A sample mostly tells."""
+        if time.monotonic() - self._lost[1] < _TRUSTED_SECONDS:
+            return self._lost[0]
+        absences, path = Absences(), self.observer.path
+        sample = self._store.outputs.sample(self.profile.name, _SAMPLE)
+        gone = (absences.is_gone(path(record.name), record.name) for record in sample)
+        if not await asyncio.to_thread(any, gone):
+            return 0.0
+        scan = await asyncio.to_thread(scan_libraries, self._context.libraries)
+        _, plan = await self._new_survey(scan, Priority.INSPECT).plan()
+        self._lost = plan.lost_share, time.monotonic()
+        return plan.lost_share
+
+    async def _recover(self, dry_run: bool = False) -> None:
+        """Before the first sync, finish what a crash interrupted."""
+        async with self._recovering:
+            if self._recovered:
+                return
+            if not dry_run and (outage := await asyncio.to_thread(self.folder.away)):
+                raise JobError("io", outage.message)
+            await Applier(self.observer, self._ledger, Priority.INSPECT, Policy()).recover(dry_run)
+            self._recovered = True
+
+    async def outdated(self, choice: Choice) -> list[Job]:
+        """The jobs whose outputs are missing, or predate the settings, certificate or edition."""
+        jobs = []
+        for page in self._store.outputs.pages(self.profile.name):
+            stamps, current = await asyncio.to_thread(self._current, page)
+            for record in page:
+                name, stamp = record.name, stamps[record.name]
+                is_right = name in current and not self._recipe.is_outdated(record, choice)
+                if stamp and not is_right and not self.observer.is_excluded(name):
+                    job = self.observer.job(name, stamp)
+                    jobs.append(Job(record.job or job.id, job.path, job.profile, name))
+        return jobs
+
+    async def is_stale(self, job: Job) -> bool:
+        """Whether a job that has ended would now do otherwise."""
+        if job.state == "failed":
+            stamp = await asyncio.to_thread(FullStamp.if_readable, self.observer.path(job.name))
+            return stamp is not None and not self.observer.is_hopeless(job, stamp)
+        own = self._store.outputs.get(self.profile.name, job.name)
+        return own is None or not (await asyncio.to_thread(self._current, [own]))[1]
+
+    def _current(self, records: Sequence[Output]) -> tuple[dict[str, FullStamp | None], set[str]]:
+        """The stamps of these records' sources, and the names whose outputs need no look."""
+        stamps = self.observer.stamps([record.name for record in records])
+        files = self.folder.stamps(record.target for record in records)
+        return stamps, {
+            own.name
+            for own in records
+            if is_as_recorded(own, stamps[own.name], files.get(own.target), self._recipe)
+        }
+
+    def status(self, choice: Choice) -> MirrorStatus:
+        name, recipe = self.profile.name, self._recipe
+        holdings = self._store.outputs.holdings(name)
+        outdated = off_verdict = 0
+        for each in holdings:
+            if recipe.is_outdated(each, choice) or not recipe.allows(each.sound, bool(each.sound)):
+                outdated += each.files
+            if each.sound and choice.certified and each.sound != recipe.sound(choice.codec):
+                off_verdict += each.files
+        copies = self._store.files.copied(name, recipe.encodes_lossy)
+        return MirrorStatus(holdings, *copies, self.refusal, outdated, off_verdict)

@@ -1,0 +1,89 @@
+"""The tasks that read an output: what it says of itself, and whether it is right."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from stream.model.audio import AudioError
+from stream.model.codecs import parse_codec
+from stream.model.jobs import FullStamp, Stamp
+from stream.model.kinds import kind_of
+from stream.model.outputs import Likeness, Output, Source, read_look, read_sound
+from stream.workers.tasks import digest, unchanged
+
+_CHUNK = 1 << 20
+
+
+def is_marked(path: Path) -> bool:
+    from stream.audio.marks import read_mark
+
+    return read_mark(path) is not None
+
+
+def describe(path: Path, target: str) -> Output | None:
+    """The record that an output's own mark gives, unless anyone has changed the file since."""
+    from stream.audio.marks import read_mark
+
+    stamp, found, mark = Stamp.of(path), digest(path), read_mark(path)
+    if mark is None or not mark.intact:
+        return None
+    try:
+        sound, codec, look, edition, size, mtime = mark.recipe.split(";")
+        source = Source("", FullStamp(int(size), int(mtime)), None, mark.identity)
+        result = {"codec": parse_codec(codec).name, "bytes": stamp.size, "notes": []}
+        output = Output("", source, target, read_sound(sound), read_look(look), found, result)
+        return output._replace(stamp=stamp, edition=int(edition))
+    except ValueError:  # a later release wrote it
+        return None
+
+
+def is_damaged(path: Path, source: Path | None, copied: bool) -> bool:
+    """Whether an output is empty, is cut short, or does not decode.
+
+    A `copied` one has its source's faults, so it is judged beside its source.
+    """
+    from stream.audio import audit
+
+    if path.stat().st_size == 0:
+        return True
+    if not copied:
+        return audit.is_damaged(path)
+    if source is None or not source.is_file():
+        return False
+    if kind_of(source) == "audio" and audit.is_damaged(path) and not audit.is_damaged(source):
+        return True
+    return kind_of(source) in ("audio", "picture") and _is_start_of(path, source)
+
+
+def _is_start_of(short: Path, whole: Path) -> bool:
+    with short.open("rb") as start, whole.open("rb") as file:
+        while chunk := start.read(_CHUNK):
+            if chunk != file.read(len(chunk)):
+                return False
+        return bool(file.read(1))
+
+
+def compare(source_path: Path, source: Source, path: Path, output: Output) -> Likeness:
+    """Compare the lengths and the tags. Of a copy, compare the tags and some of the bytes."""
+    from stream.audio import audit
+
+    with unchanged(source_path, source.stamp):
+        if output.codec is None:
+            with suppress(AudioError):
+                if (audit.outline(path), audit.tags_digest(path)) == (source.outline, source.tags):
+                    return "same"
+            return "other tags"
+        if not audit.same_length(source_path, path):
+            return "other audio"
+        same = audit.same_tags(source_path, path, output.codec.family, output.look.style)
+        return "same" if same else "other tags"
+
+
+def listen(
+    source_path: Path, source: Source, path: Path, output: Output
+) -> tuple[bool, float | None]:
+    from stream.audio import audit
+
+    assert output.codec and output.sound
+    with unchanged(source_path, source.stamp):
+        same, quality = audit.listen(source_path, path, output.codec, output.sound.caps)
+    return same, quality

@@ -1,0 +1,162 @@
+"""The tasks that make an output under a temporary name, or find how large it would be."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from stream.library.roots import Libraries
+from stream.model.audio import USUAL_STYLE, Caps, Style, Written
+from stream.model.codecs import Codec
+from stream.model.jobs import JobError, StaleError
+from stream.model.kinds import kind_of
+from stream.model.outputs import Output, Source, write_look, write_sound
+from stream.workers.tasks import digest, flush, identify, unchanged
+
+
+class Base(NamedTuple):
+    """An output whose audio is used again. If it is taken `as_it_is`, so are its tags."""
+
+    path: Path
+    digest: str
+    as_it_is: bool
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Make the `wanted` output in the file `part`: from `base`, with `codec`, or as a copy."""
+
+    libraries: Libraries
+    wanted: Output
+    part: Path
+    codec: Codec | None
+    style: Style
+    base: Base | None
+
+
+class Product(NamedTuple):
+    """What was made, and the `identity` of what it was made from."""
+
+    written: Written
+    digest: str
+    size: int
+    identity: str
+
+
+def leftovers(part: Path) -> list[Path]:
+    """The files that `produce` may leave if it is cut short."""
+    return [part, part.with_suffix(".old"), Path(f"{part}.trial.part")]
+
+
+def produce(task: Assignment) -> Product:
+    """Write the output whole, under its temporary name."""
+    from stream.audio.audit import outline
+
+    source = task.wanted.source
+    path, _ = task.libraries.locate(Path(source.name))  # a link may have changed since
+    task.part.unlink(missing_ok=True)  # a cluster runs a lost worker's task again
+    with unchanged(path, source.stamp):
+        if source.outline and source.outline != outline(path):
+            raise JobError("unsettled", f"{path} changed while it was being read")
+        identity = source.identity or identify(path, source.stamp, copied=task.codec is None)
+        written = _write(task, path, identity)
+    return Product(written, digest(task.part), task.part.stat().st_size, identity)
+
+
+def _write(task: Assignment, source: Path, identity: str) -> Written:
+    from stream.audio.marks import write_mark
+    from stream.audio.transcode import retag, transcode
+
+    wanted, part, codec, base = task.wanted, task.part, task.codec, task.base
+    if base and base.as_it_is:
+        flush(_copy_base(base, part))
+        return Written(wanted.result["codec"])
+    if codec is None or wanted.sound is None:
+        return _copy(source, part, task.style)
+    codecs, floor, caps = wanted.sound
+    if base:
+        written = retag(source, _copy_base(base, part.with_suffix(".old")), part, codec, task.style)
+    elif floor is None:
+        written = transcode(source, part, codec, caps, task.style)
+    else:
+        from stream.audio.guard import transcode_guarded
+
+        written = transcode_guarded(source, part, codec, codecs, floor, caps, task.style)
+    facts = write_sound(wanted.sound), written.codec, write_look(wanted.look), wanted.edition
+    write_mark(part, identity, ";".join(map(str, [*facts, *wanted.source.stamp.brief])))
+    return written
+
+
+def _copy_base(base: Base, copy: Path) -> Path:
+    """The digest is checked on the copy, so it is of the very bytes that are used."""
+    stale = StaleError("io", f"{base.path} changed while it was being read")
+    try:
+        shutil.copyfile(base.path, copy)
+    except FileNotFoundError:
+        raise stale from None
+    if digest(copy) != base.digest:
+        raise stale
+    return copy
+
+
+def _copy(source: Path, part: Path, style: Style) -> Written:
+    from stream.audio.pictures import fit_picture
+    from stream.audio.restyle import restyle
+
+    if kind_of(source) != "picture":
+        return Written("copy", restyle(source, part, style))
+    if isinstance(style.art, int):
+        part.write_bytes(fit_picture(source.read_bytes(), style.art))
+    else:
+        shutil.copyfile(source, part)
+    flush(part)
+    return Written("copy")
+
+
+def preview(path: Path, source: Source, style: Style) -> tuple[str, int]:
+    """The digest and the size that a copy of a source would have."""
+    with unchanged(path, source.stamp):
+        if style == USUAL_STYLE:
+            return digest(path), source.stamp.size
+        with TemporaryDirectory() as folder:
+            part = Path(folder, "copy")
+            _copy(path, part, style)
+            return digest(part), part.stat().st_size
+
+
+def estimate(source: Path, codec: Codec, caps: Caps, style: Style) -> tuple[int, float]:
+    """An encoded output's bytes but for its audio, and that audio in seconds of stereo."""
+    from stream.audio.transcode import tag_bytes
+
+    return tag_bytes(source, codec.family, style), _stereo_seconds(source, codec, caps)
+
+
+def _stereo_seconds(source: Path, codec: Codec, caps: Caps) -> float:
+    from stream.audio.encode import plan_encoding
+    from stream.audio.source import open_source
+
+    with open_source(source) as opened:
+        plan, seconds = plan_encoding(codec, opened.form, caps), opened.seconds
+    return seconds * (plan.kbps / plan.codec.level if codec.mode != "quality" else 1.0)
+
+
+def audio_bytes(output: Path, codec: Codec) -> int:
+    from stream.audio.source import open_source
+
+    with open_source(output) as opened:
+        packaging = opened.seconds * codec.overhead_bytes_per_second
+        return round(packaging + sum(packet.size for packet in opened.packets()))
+
+
+def guarded_rate(
+    source: Path, codec: Codec, ladder: Sequence[Codec], floor: float, caps: Caps
+) -> float:
+    """The bytes that a second of this file takes under the guard, as stereo."""
+    from stream.audio.guard import transcode_guarded
+
+    with TemporaryDirectory() as folder:
+        trial = Path(folder, "trial")
+        transcode_guarded(source, trial, codec, ladder, floor, caps)
+        return audio_bytes(trial, codec) / _stereo_seconds(source, codec, caps)
