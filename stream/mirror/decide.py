@@ -84,8 +84,8 @@ class _Decider:
         self.steps: dict[str, Step] = {}
         self.taken: dict[str, tuple[str, str]] = {}
         """The name and the target of each output that has no record there yet, by `_name_key`."""
-        self.spellings: dict[str, str] = {}
-        """How this plan spells each folder that it writes to, under portable names."""
+        self.folders: dict[str, str] = {}
+        """Each folder that this plan writes to, by `_name_key`."""
         self.spares: dict[str, deque[Output]] = {}
         self.moved: set[str] = set()
         """The names of the records whose files move to another source."""
@@ -581,20 +581,26 @@ class _Decider:
     def _respelt(self, target: str) -> str:
         """Names that differ only by case are one, and are spelt as the first of them was."""
         *parts, base = target.split("/")
-        folders = ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+        folders = names.folders_of(target)
         recorded = self.facts.ask_each([q.Spelling(folder) for folder in folders])
         for folder, spelling in zip(folders, recorded, strict=True):
-            if earlier := self.spellings.get(fold(folder)) or spelling:
+            if earlier := self.folders.get(fold(folder)) or spelling:
                 parts[: folder.count("/") + 1] = map(names.portable, earlier.split("/"))
         for holder in self.ask(q.Holders(target))[:1]:
             base = names.portable(basename(holder.target))
         return "/".join([*parts, base])
 
     def _take(self, name: str, target: str) -> None:
+        """Reserve a target. One name cannot be both a file and a folder."""
+        folders = {self._name_key(folder): folder for folder in names.folders_of(target)}
+        clashes = [folders[key] for key in folders.keys() & self.taken.keys()]
+        if self._name_key(target) in self.folders:
+            clashes.append(target)
+        if clashes:
+            raise JobError("output", f"{self._path(clashes[0])} would be both a file and a folder")
         self.taken[self._name_key(target)] = name, target
-        while self.recipe.portable and "/" in target:
-            target = target.rpartition("/")[0]
-            self.spellings.setdefault(fold(target), target)
+        for key, folder in folders.items():
+            self.folders.setdefault(key, folder)
 
     # May it be written there?
 

@@ -49,6 +49,15 @@ def candidates(name: str, extension: str | None, profile: str, plain: bool) -> I
         yield "/".join([*map(portable, folders), portable(each, extension)])
 
 
+def folders_of(target: str) -> list[str]:
+    """
+    >>> folders_of("a/b/x.opus")
+    ['a', 'a/b']
+    """
+    parts = target.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
 def likely_targets(name: str, profile: str) -> list[str]:
     """Where a source's output may lie, whatever the settings were."""
     found: list[str] = []

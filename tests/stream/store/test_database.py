@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from strategies import InputError
+from stream.library import mounts
 from stream.model.jobs import Job
 from stream.store import Store, database
 from stream.store.schema import STEPS
@@ -88,17 +89,18 @@ async def test_on_a_share_an_earlier_log_is_taken_in_and_none_is_kept(tmp_path, 
     with closing(Store(tmp_path / "local")) as store:
         await store.commit(store.remember, "before", 1)
         shutil.copytree(tmp_path / "local", share)  # as a crash leaves it
-    assert (share / "codecrace.db-wal").stat().st_size and not database.on_share(share)
+    assert (share / "codecrace.db-wal").stat().st_size and not mounts.on_share(share)
     device = share.stat().st_dev
     mount = f"36 25 {os.major(device)}:{os.minor(device)} / /mnt rw shared:1 - {kind} nas:/a rw\n"
     (tmp_path / "mountinfo").write_text(mount)
-    monkeypatch.setattr(database, "_MOUNTS", tmp_path / "mountinfo")
+    monkeypatch.setattr(mounts, "_MOUNTS", tmp_path / "mountinfo")
     with closing(Store(share)) as store:
         await store.commit(store.remember, "after", 2)
         assert store.sql.execute("PRAGMA journal_mode").fetchone() == ("delete",)
         assert not (share / "codecrace.db-wal").exists()
         with closing(Store(share, copy=True)) as reader:
             assert (reader.recall("before"), reader.recall("after")) == (1, 2)
+        assert database.peek(share, "after", "never") == [2, None]
 
 
 def test_the_frequent_queries_neither_scan_nor_sort_a_table():
@@ -113,10 +115,10 @@ def test_the_frequent_queries_neither_scan_nor_sort_a_table():
             jobs.unsent(1),
             jobs.failed(1),
         )
-        jobs.oldest_queued(), list(store.files.pages("p")), list(store.outputs.brief("p"))
-        store.outputs.twins("p", "i", "n"), store.outputs.first_under("f", ["p"])
+        jobs.oldest_queued(), list(store.files.pages("p")), list(store.outputs.pages("p"))
+        store.outputs.twins("p", "i"), store.outputs.first_under("f", ["p"])
         store.outputs.mentioning("p", "t"), store.files.pool("p", False), list(jobs.failures("p"))
-        store.evidence.of_clip("i", 0), store.evidence.ratings("p", 0, 1), store.outputs.deeds("t")
+        store.evidence.of_clip("i", 0), store.evidence.ratings("p", 0, 1), store.outputs.alike("t")
         store.sql.set_trace_callback(None)
         plans = [row[3] for q in queries for row in store.sql.execute(f"EXPLAIN QUERY PLAN {q}")]
     assert len(plans) >= 11
