@@ -23,10 +23,6 @@ def status(json: o.Json = False, **flags: Any) -> None:
     if json:
         print_json(state)
         return
-    if "notices" not in state:
-        from strategies import InputError
-
-        raise InputError("the daemon is older than this command; upgrade and restart it")
     say(
         "Jobs: {queued:,} queued, {running:,} running, {done:,} done, {failed:,} failed.".format(
             **state["jobs"]
