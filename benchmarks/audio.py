@@ -18,16 +18,16 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.timing import FFMPEG, cpu, run
-from stream.audio.codecs import parse_codec, parse_codecs
 from stream.audio.decode import AudioFile, read_clip
 from stream.audio.grading import grade_output
 from stream.audio.guard import transcode_guarded
 from stream.audio.measure import measure_clip
-from stream.audio.model import AUDIO_SUFFIXES, clip_count, clip_offset
 from stream.audio.pcm import write_pcm
 from stream.audio.source import probe
 from stream.audio.synthetic import write_library
 from stream.audio.transcode import transcode
+from stream.model.audio import AUDIO_SUFFIXES, clip_count, clip_offset
+from stream.model.codecs import parse_codec, parse_codecs
 
 FFMPEG_SETTINGS = {
     "opus:96k": ("-c:a", "libopus", "-b:a", "96k"),
@@ -38,7 +38,7 @@ FFMPEG_SETTINGS = {
 MEMORY_PROBE = """
 import sys
 from pathlib import Path
-from stream.audio.codecs import parse_codec
+from stream.model.codecs import parse_codec
 from stream.audio.transcode import transcode
 transcode(Path(sys.argv[1]), Path(sys.argv[2]), parse_codec(sys.argv[3]))
 print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

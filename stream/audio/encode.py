@@ -21,14 +21,12 @@ from stream.audio.pcm import (
     Samples,
     convert,
     decoded_blocks,
-    form_of,
     join,
-    split,
     to_frame,
     writing,
 )
 from stream.audio.source import Source, read_source
-from stream.model.audio import NO_CAPS, AudioError, Caps, Chapter
+from stream.model.audio import AudioError, Caps, Chapter
 from stream.model.codecs import Codec, coded_rate, most_kbps, nearest_codec
 
 _DECODERS = {"opus": "opus", "mp3": "mp3float", "aac": "aac"}
@@ -265,8 +263,3 @@ class RoundTrip:
 
     def _open(self) -> AbstractContextManager[Source]:
         return read_source(io.BytesIO(self._file.getvalue()))
-
-
-def round_trip(samples: Samples, codec: Codec, caps: Caps = NO_CAPS) -> RoundTrip:
-    """Put 48 kHz samples through a codec, as a file of them would be."""
-    return RoundTrip(list(split(samples)), form_of(samples), codec, caps)

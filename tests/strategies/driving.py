@@ -5,7 +5,7 @@ import csv
 import numpy as np
 
 from strategies import Problem, Strategy, load_strategy, strategy_names
-from stream.audio.codecs import parse_codecs
+from stream.model.codecs import parse_codecs
 
 STRATEGIES = [k for k in map(load_strategy, strategy_names()) if issubclass(k, Strategy)]
 

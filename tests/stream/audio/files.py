@@ -6,10 +6,11 @@ import subprocess
 import numpy as np
 from mutagen.flac import FLAC, Picture
 
-from stream.audio.codecs import parse_codec
-from stream.audio.model import NO_CAPS, USUAL_STYLE
-from stream.audio.pcm import write_pcm
+from stream.audio.encode import RoundTrip
+from stream.audio.pcm import form_of, split, write_pcm
 from stream.audio.transcode import transcode
+from stream.model.audio import NO_CAPS, USUAL_STYLE
+from stream.model.codecs import parse_codec
 
 OPUS, MP3, AAC = CODECS = [parse_codec(name) for name in ("opus:96k", "mp3:v2", "aac:128k")]
 # One white pixel.
@@ -61,6 +62,11 @@ def convert(source, codec, caps=NO_CAPS, style=USUAL_STYLE):
     target = source.with_name(f"out{codec.extension}.part")
     written = transcode(source, target, codec, caps, style)
     return target.replace(target.with_suffix("")), written
+
+
+def round_trip(samples, codec, caps=NO_CAPS):
+    """Put 48 kHz samples through a codec, as a file of them would be."""
+    return RoundTrip(list(split(samples)), form_of(samples), codec, caps)
 
 
 class Tools:

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strategies import InputError
-from stream.audio.codecs import parse_codec, parse_codecs
+from stream.model.codecs import parse_codec, parse_codecs
 
 PIECES = ["opus", "MP3", "aac", "music", ":", " ", ",", ";", "v", "abr", "cbr", "k", "bps", "٣"]
 NUMBERS = st.integers(0, 600).map(str)

@@ -11,11 +11,11 @@ from mediafile import MediaFile
 from mutagen import id3
 from mutagen.mp4 import MP4FreeForm
 
-from stream.audio.model import AudioError
 from stream.audio.source import probe
 from stream.audio.tags import read_tags
 from stream.audio.tags.dates import iso_date
 from stream.audio.tags.table import FIELDS, FREE
+from stream.model.audio import AudioError
 from tests.stream.audio.files import AAC, MP3, OPUS, PNG, add_picture, convert, write
 
 SUFFIXES = ["m4a", "flac", "wav", "aiff", "wv", "ogg", "opus", "mp3", "wma", "dsf"]

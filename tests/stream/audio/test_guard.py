@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from stream.audio import guard
-from stream.audio.codecs import parse_codecs
 from stream.audio.decode import AudioFile, read_clip
 from stream.audio.grading import grade_files, grade_output
 from stream.audio.guard import transcode_guarded
-from stream.audio.model import AudioError, Caps
 from stream.audio.pcm import to_16_bits, write_pcm
 from stream.audio.peaq import Reference
 from stream.audio.source import probe
 from stream.audio.tags import read_tags
 from stream.audio.tonality import most_tonal
+from stream.model.audio import AudioError, Caps
+from stream.model.codecs import parse_codecs
 from tests.stream.audio.files import convert, sound, write
 
 LADDER = parse_codecs("opus:24k,opus:32k,opus:48k,opus:64k,opus:96k,opus:160k")

@@ -2,10 +2,10 @@ import pytest
 from mediafile import MediaFile
 
 from stream.audio.marks import Mark, read_mark, write_mark
-from stream.audio.model import Style
 from stream.audio.source import identity, probe
 from stream.audio.tags import read_tags
 from stream.audio.transcode import retag
+from stream.model.audio import Style
 from tests.stream.audio.files import MP3, OPUS, PNG, add_picture, convert, write
 
 RECIPE = 'opus:96k "é" 0/0'

@@ -7,19 +7,18 @@ import pytest
 
 from strategies import InputError
 from stream.audio import encode, measure, plugins
-from stream.audio.codecs import Codec, check_codec, parse_codec, parse_codecs
 from stream.audio.decode import read_clip
-from stream.audio.encode import round_trip
 from stream.audio.grading import grade_files
 from stream.audio.measure import has_sound, measure_clip
-from stream.audio.model import NO_CAPS, AudioError, Caps, CriterionError
 from stream.audio.pcm import to_16_bits, write_pcm
 from stream.audio.peaq import Reference
 from stream.audio.plugins import AudioCriterion, check_criteria, known_criteria
 from stream.audio.source import open_source, probe
 from stream.audio.synthetic import write_library
 from stream.audio.versions import measurement_version
-from tests.stream.audio.files import MP3, OPUS, convert, sound, write
+from stream.model.audio import NO_CAPS, AudioError, Caps, CriterionError
+from stream.model.codecs import Codec, check_codec, parse_codec, parse_codecs
+from tests.stream.audio.files import MP3, OPUS, convert, round_trip, sound, write
 
 CLIP = "music/acoustic_guitar@0"
 EVERY = ["peaq", "rmse", "rmsle", "size", "kbps", "encode_time", "decode_time"]

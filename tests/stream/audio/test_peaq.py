@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream.audio.model import AudioError
 from stream.audio.peaq import Reference, grade_blocks
+from stream.model.audio import AudioError
 
 RATE = 48_000
 HOP = 1024

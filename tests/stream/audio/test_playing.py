@@ -11,12 +11,12 @@ from mutagen.flac import FLAC
 from stream.audio.decode import read_clip
 from stream.audio.guard import transcode_guarded
 from stream.audio.layouts import channel_names
-from stream.audio.model import Caps
 from stream.audio.pcm import PcmForm, write_pcm
 from stream.audio.pcm import convert as resample
 from stream.audio.source import identity, probe
 from stream.audio.tags import read_tags
 from stream.audio.transcode import retag, transcode
+from stream.model.audio import Caps
 from tests.harness import eventually
 from tests.stream.audio.files import AAC, MP3, OPUS, convert, level_at, sound, tone, write
 

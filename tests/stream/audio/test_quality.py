@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 
-from stream.audio.codecs import parse_codec
 from stream.audio.decode import read_clip
-from stream.audio.encode import round_trip
 from stream.audio.measure import measure_clip
-from stream.audio.model import CriterionError
 from stream.audio.pcm import to_16_bits
 from stream.audio.peaq import Reference, network, selftest
-from tests.stream.audio.files import OPUS, convert, sound, write
+from stream.model.audio import CriterionError
+from stream.model.codecs import parse_codec
+from tests.stream.audio.files import OPUS, convert, round_trip, sound, write
 
 
 def low_pass(samples, hertz):

@@ -10,9 +10,9 @@ import pytest
 from mutagen.apev2 import APEv2
 
 from stream.audio.decode import AudioFile, graded_form, read_clip
-from stream.audio.model import NO_CAPS, AudioError, Caps, SourceInfo
 from stream.audio.pcm import write_pcm
 from stream.audio.source import identity, open_source, probe, read_source
+from stream.model.audio import NO_CAPS, AudioError, Caps, SourceInfo
 from tests.stream.audio.files import OPUS, convert, sound, write
 
 LOSSLESS = {

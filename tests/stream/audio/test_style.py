@@ -6,12 +6,12 @@ from mutagen import id3
 
 from stream.audio.guard import transcode_guarded
 from stream.audio.marks import write_mark
-from stream.audio.model import AudioError, Style
 from stream.audio.pictures import fit_picture
 from stream.audio.restyle import restyle
 from stream.audio.source import identity, open_source, probe
 from stream.audio.tags import art
 from stream.audio.transcode import retag, tag_bytes
+from stream.model.audio import AudioError, Style
 from tests.stream.audio.files import MP3, OPUS, PNG, add_picture, convert, write
 
 CAR = Style("2.3", 32)

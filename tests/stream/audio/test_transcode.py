@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from stream.audio import transcode as transcoding
-from stream.audio.codecs import parse_codec
-from stream.audio.model import AudioError, Caps
 from stream.audio.pcm import write_pcm
 from stream.audio.source import probe
 from stream.audio.transcode import transcode
+from stream.model.audio import AudioError, Caps
+from stream.model.codecs import parse_codec
 from tests.stream.audio.files import AAC, MP3, OPUS, convert, sound, write
 
 

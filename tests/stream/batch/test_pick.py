@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from stream.audio.measure import Clip
-from stream.audio.model import NO_CAPS
 from stream.audio.pcm import write_pcm
+from stream.model.audio import NO_CAPS
 from tests.harness import retitle, write_tune
 
 CODECS = ("--codecs", "opus:16k,opus:128k")

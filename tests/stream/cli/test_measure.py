@@ -4,10 +4,10 @@ import os
 import numpy as np
 import pytest
 
-from stream.audio.codecs import parse_codec
 from stream.audio.grading import grade_files
-from stream.audio.model import AudioError, Caps
 from stream.audio.pcm import write_pcm
+from stream.model.audio import AudioError, Caps
+from stream.model.codecs import parse_codec
 from tests.stream.audio.files import OPUS, convert, write
 
 

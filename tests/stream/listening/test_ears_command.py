@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 from strategies import InputError
-from stream.audio.codecs import parse_codec, parse_codecs
 from stream.audio.pcm import write_pcm
 from stream.listening import hardest
 from stream.listening.saving import held
 from stream.listening.sitting import open_sitting
+from stream.model.codecs import parse_codec, parse_codecs
 from tests.harness import write_tune
 from tests.stream.listening.browsing import (
     Server,

@@ -10,12 +10,12 @@ import pytest
 from playwright.sync_api import expect
 
 from strategies import InputError
-from stream.audio.codecs import parse_codecs
 from stream.cli.listen import listen
 from stream.listening.group import Group
 from stream.listening.preparation import Preparation
 from stream.listening.saving import held
 from stream.listening.stimuli import low_passed
+from stream.model.codecs import parse_codecs
 from stream.ratings.reading import read_ratings
 from tests.harness import Client, Mosquitto, free_port, write_tune
 from tests.stream.listening.browsing import (

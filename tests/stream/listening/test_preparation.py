@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from strategies import InputError
-from stream.audio.codecs import parse_codecs
 from stream.audio.pcm import write_pcm
 from stream.listening.preparation import Preparation
+from stream.model.codecs import parse_codecs
 from stream.ratings.assessment import assess
 from stream.ratings.reading import read_ratings
 
