@@ -1,3 +1,1 @@
 """Offline experiments: traces, replay, comparison, and denoiser selection."""
-
-__all__ = ["comparison", "denoise", "experiment", "trace", "validity", "workloads"]

@@ -1,3 +1,1 @@
 """The daemon, its audio pipeline and its commands."""
-
-__all__ = ["audio"]

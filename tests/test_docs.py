@@ -78,13 +78,36 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-@pytest.mark.parametrize(
-    "package", ["strategies", "stream", "stream.audio", "sims", "sims.denoise"]
-)
-def test_the_public_names_exist(package):
-    names = importlib.import_module(package).__all__
-    module = __import__(package, fromlist=names)
-    assert [name for name in names if not hasattr(module, name)] == []
+def public_names():
+    """The names that the architecture's table makes public, by module."""
+    section = (ROOT / "docs/architecture.md").read_text("utf-8").partition("## Public names")[2]
+    public = {}
+    for modules, text in re.findall(r"^\| (`.*?) \| (.*?) \| .* \|$", section, re.M):
+        for module in re.findall(r"`(.*?)`", modules):
+            if "__all__" in text:
+                public[module] = importlib.import_module(module).__all__
+            else:
+                public[module] = re.findall(r"`([A-Za-z]\w*)`", text)
+    return public
+
+
+def test_the_public_names_exist():
+    public = public_names()
+    assert "best_of" in public["codecrace"] and "Ears" in public["strategies.ears"]
+    for path, names in public.items():
+        module = importlib.import_module(path)
+        assert [name for name in names if not hasattr(module, name)] == [], path
+
+
+def test_the_examples_in_the_docs_import_only_public_names():
+    public = public_names()
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    imports = re.findall(
+        r"^>>> from ((?:codecrace|strategies|stream|sims)\S*) import (.*)", text, re.M
+    )
+    assert imports
+    for module, names in imports:
+        assert set(names.split(", ")) <= set(public[module])
 
 
 def test_the_package_has_the_public_names_and_runs():

@@ -1,3 +1,1 @@
 """Learns a convex mix of denoisers on clean × noise pairs, and bounds its error on new audio."""
-
-__all__ = ["mix"]

@@ -1,3 +1,0 @@
-"""The public name of `stream.model.codecs`."""
-
-from stream.model.codecs import *  # noqa: F403
