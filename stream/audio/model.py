@@ -1,3 +1,0 @@
-"""The public name of `stream.model.audio`."""
-
-from stream.model.audio import *  # noqa: F403
