@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -18,9 +19,28 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = ROOT.parent / "shared"
 
+collect_ignore = ["preloaded.py"]  # only the warm process imports it
+
 
 lacking = pytest.skip
 """Skip for want of something outside the project."""
+
+
+def pytest_configure():
+    # As in the product's workers. The warm process loads numpy before they could see to it, and
+    # the threads of a pool that has no core to spare only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector from searching the modules and the tests again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,6 +50,19 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CODECRACE_TEST_ALL"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_workers():
+    with warm.workers():
+        yield
+
+
+@pytest.fixture
+def cold_workers():
+    """For a test of how workers start or end."""
+    with warm.workers(warm=False):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -52,14 +85,18 @@ def program():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run the real command and check its exit status. With --json, `.json` holds its result."""
+    """Run the real command and check its exit status. With --json, `.json` holds its result.
 
-    def run(*arguments, status=0, **more):
+    It starts warm unless it is `cold`. `more` is for `subprocess.run`; a warm one takes `cwd` and
+    `env`.
+    """
+
+    def run(*arguments, status=0, cold=False, **more):
         command = [CODECRACE, *map(str, arguments)]
-        if more:
+        if cold:
             done = subprocess.run(command, capture_output=True, text=True, **more)
         else:
-            done = warm.run(command)
+            done = warm.run(command, **more)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         if "--json" in command and status != 2:

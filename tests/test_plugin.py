@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from tests.harness import ROOT, Daemon, write_tune
+from tests.harness import ROOT, write_tune
+from tests.warm import Daemon
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import subprocess
 
 from stream.learning.question import build_profile
 from stream.settings import Settings, load_settings
-from tests.harness import CODECRACE, ROOT, Daemon, Mosquitto, write_tune
+from tests.harness import CODECRACE, ROOT, Mosquitto, write_tune
+from tests.warm import Daemon
 
 DEPLOY = ROOT / "deploy"
 

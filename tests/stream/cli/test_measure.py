@@ -32,7 +32,8 @@ def test_formats_rates_and_channels_may_differ(cli, tmp_path):
 
 def test_peaq_without_its_compiler_is_a_clear_error(cli, tmp_path):
     source = write(tmp_path / "x.flac", 1)
-    done = cli("measure", source, source, status=2, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = cli("measure", source, source, status=2, cold=True, env=env)
     assert "unset NUMBA_DISABLE_JIT" in done.stderr
 
 

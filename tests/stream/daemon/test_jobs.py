@@ -8,7 +8,8 @@ import urllib.error
 import av
 import pytest
 
-from tests.harness import Client, Daemon, Mosquitto, eventually, fetch, files_in, write_tune
+from tests.harness import Client, Mosquitto, eventually, fetch, files_in, write_tune
+from tests.warm import Daemon
 
 
 @pytest.fixture(scope="module")

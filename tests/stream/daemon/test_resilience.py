@@ -19,16 +19,17 @@ from benchmarks import faults
 from stream.daemon import open_daemon
 from stream.mqtt.connection import Broker, connect
 from stream.settings import Settings
+from tests import harness
 from tests.harness import (
     CODECRACE,
     Client,
-    Daemon,
     Mosquitto,
     eventually,
     fetch,
     files_in,
     write_tune,
 )
+from tests.warm import Daemon
 
 ONE = ("--codecs", "opus:64k")
 
@@ -180,7 +181,7 @@ def test_two_daemons_with_one_client_id_say_so_and_back_off(broker, tmp_path):
 
 
 def test_an_io_error_in_the_state_stops_the_daemon_with_its_cause(tmp_path):
-    with Daemon(tmp_path, *ONE) as daemon:
+    with harness.Daemon(tmp_path, *ONE) as daemon:
         assert fetch(f"{daemon.url}/api/pause", b"{}")
         psutil.Process(daemon.process.pid).rlimit(resource.RLIMIT_FSIZE, (8192, 8192))
         with pytest.raises((urllib.error.HTTPError, ConnectionError)):
@@ -216,7 +217,7 @@ def test_an_endless_config_file_is_refused(cli):
 
 
 def test_sigterm_drains_and_ctrl_c_leaves_nothing(tmp_path):
-    daemon = Daemon(tmp_path, "--codecs", "aac:128k")
+    daemon = harness.Daemon(tmp_path, "--codecs", "aac:128k")
     source = write_tune(daemon.library / "long.flac", seconds=40, channels=2)
     daemon.start()
     with Client(daemon.mqtt_port) as client:
@@ -293,7 +294,7 @@ def test_a_password_and_tls_work_and_the_password_is_never_shown(program, cli, t
 
 
 def test_workers_do_not_outlive_a_killed_daemon(tmp_path):
-    daemon = Daemon(tmp_path, *ONE).start()
+    daemon = harness.Daemon(tmp_path, *ONE).start()
     try:
         with Client(daemon.mqtt_port) as client:
             client.send({"id": "j", "path": write_tune(daemon.library / "a.flac")})

@@ -18,8 +18,8 @@ from stream.learning.ranges import Capped
 from stream.model.jobs import JobRequest
 from stream.model.status import Measurement
 from stream.settings import ProfileSettings, Settings
-from tests import harness
 from tests.harness import write_tune
+from tests.warm import Daemon
 
 EXACT = ("--codecs=opus:16k,opus:96k", "--minimize=peaq", "--strategy=uniform", "--epsilon=0")
 
@@ -80,13 +80,13 @@ async def settled(engine):
 def test_a_broken_worker_certifies_nothing(cli, tmp_path):
     fill(tmp_path, 2)
     env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    done = cli("pick", tmp_path, "--minimize", "peaq", "--workers", 1, env=env, status=2)
+    done = cli("pick", tmp_path, "--minimize", "peaq", "--workers", 1, cold=True, env=env, status=2)
     assert "NUMBA_DISABLE_JIT" in done.stderr and not done.stdout
 
 
 def test_a_criterion_that_raises_is_named_and_its_race_resumes(cli, plugin, tmp_path):
     flags = (*EXACT, "--minimize=fragile")
-    daemon = harness.Daemon(tmp_path, *flags, "--watch", env=plugin)
+    daemon = Daemon(tmp_path, *flags, "--watch", env=plugin)
     fill(daemon.library, 3)
     refused = cli("pick", daemon.library, *flags, env=os.environ | plugin, status=2)
     assert "'fragile' failed" in refused.stderr and "no licence server" in refused.stderr

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.harness import CODECRACE, Daemon, eventually, files_in, write_tune
+from tests.harness import CODECRACE, eventually, files_in, write_tune
+from tests.warm import Daemon
 
 TOKEN = "a-long-enough-secret"
 BEARER = ("-H", f"Authorization: Bearer {TOKEN}")

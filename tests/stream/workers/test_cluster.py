@@ -11,7 +11,8 @@ import pytest
 
 from stream.model.jobs import JobError
 from stream.workers.leases import Priority, open_workers
-from tests.harness import Daemon, eventually, files_in, free_port, listening, write_tune
+from tests.harness import eventually, files_in, free_port, listening, write_tune
+from tests.warm import Daemon
 
 PROBLEM = ("--codecs", "opus:16k,opus:48k,opus:128k", "--require", "odg >= -2")
 DASK = str(Path(sys.executable).with_name("dask"))

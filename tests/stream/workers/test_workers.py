@@ -10,6 +10,8 @@ from stream.model.jobs import JobError
 from stream.workers.leases import Priority, open_workers
 from stream.workers.processes import map_in_processes, start_processes, stop_processes
 
+pytestmark = pytest.mark.usefixtures("cold_workers")
+
 
 async def test_a_crash_or_a_hang_fails_one_task_and_spares_its_neighbour():
     async with open_workers(2, None, task_timeout=600) as workers:
