@@ -21,6 +21,17 @@ from numpy.typing import NDArray
 
 from strategies.criteria import Floats
 
+__all__ = [
+    "block_cells",
+    "block_radius",
+    "cemd",
+    "cemd_radius",
+    "cemd_slack",
+    "gcemd",
+    "gcemd_radius",
+    "gcemd_slack",
+]
+
 Ints = NDArray[np.int64]
 
 
