@@ -21,7 +21,14 @@ from tests.harness import CODECRACE, Client, Daemon, Mosquitto, eventually, file
 SAMPLES = 57_600
 
 
-def run(folder: Path, mosquitto: str, jobs: int, faults: int, seed: int = 0) -> dict[str, object]:
+def run(
+    folder: Path,
+    mosquitto: str,
+    jobs: int,
+    faults: int,
+    seed: int = 0,
+    daemon_class: type[Daemon] = Daemon,
+) -> dict[str, object]:
     """Returns what happened. Everything under `wrong` should be 0."""
     rng = random.Random(seed)
     tune = write_tune(folder / "tune.flac", seconds=SAMPLES / 48000)
@@ -30,7 +37,7 @@ def run(folder: Path, mosquitto: str, jobs: int, faults: int, seed: int = 0) -> 
         Mosquitto(mosquitto, folder / "broker") as broker,
         Client(broker.port, ["codecrace/results/+"]) as client,
     ):
-        daemon = Daemon(folder, "--codecs", "opus:48k", "--broker", broker.url)
+        daemon = daemon_class(folder, "--codecs", "opus:48k", "--broker", broker.url)
         names = [f"{n // 100}/{n}" for n in range(jobs)]
         for name in names:
             (daemon.library / name).parent.mkdir(exist_ok=True)
