@@ -2,10 +2,13 @@ PYTHON ?= python3
 EXTRAS ?= test,lint,dask
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo quick test lint benchmarks
 
 demo: .venv/with-nothing
 	@$(BIN)/codecrace demo $(if $(LIBRARY),"$${LIBRARY}")
+
+quick: .venv/with-$(EXTRAS)
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 test: .venv/with-$(EXTRAS)
 	$(BIN)/pytest -n auto --dist worksteal

@@ -19,6 +19,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = ROOT.parent / "shared"
 
+SLOW_FIXTURES = ("cli", "cold_workers", "program", "shared")
+SLOW_CLASSES = ("Daemon", "RuleBasedStateMachine", "Server")
+
 collect_ignore = ["preloaded.py"]  # only the warm process imports it
 
 
@@ -32,6 +35,15 @@ def pytest_configure():
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Run one more test at a time than there are cores, since many of them wait for a daemon."""
+    count = yield
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return count
+    return count + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Spare the garbage collector from searching the modules and the tests again and again."""
@@ -41,6 +53,15 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+def pytest_itemcollected(item):
+    """Mark a test as slow if it has a slow fixture, or if its file imports a slow class."""
+    has_slow_fixture = any(name in item.fixturenames for name in SLOW_FIXTURES)
+    module = getattr(item, "module", None)  # a doctest has none
+    has_slow_class = any(hasattr(module, name) for name in SLOW_CLASSES)
+    if has_slow_fixture or has_slow_class:
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

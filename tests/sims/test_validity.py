@@ -31,6 +31,7 @@ def quick_study(experiment, kind):
     return tally(experiment, {"it": kind}, range(runs))["it"]
 
 
+@pytest.mark.slow
 @each_problem
 def test_every_guarantee_holds(experiment):
     for name, kind in (measuring_strategies() | measuring_strategies(["lucb+betting"])).items():
@@ -44,6 +45,7 @@ def test_the_study_catches_a_loosened_threshold(name):
     assert quick_study(HARD[name], LooseRace).breaks(0.05)
 
 
+@pytest.mark.slow
 @each_problem
 def test_every_workload_punishes_haste(experiment):
     assert tally(experiment, {"it": Hasty}, range(200))["it"].breaks(0.05)

@@ -10,11 +10,13 @@ from strategies.uniform import Uniform
 from tests.strategies.driving import STRATEGIES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", STRATEGIES)
 def test_every_registered_strategy_conforms(kind):
     checks.check_strategy(kind)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [kind for kind in STRATEGIES if "betting" in kind.BOUNDS[1:]])
 def test_it_conforms_with_the_betting_bound_too(kind):
     class Betting(kind):

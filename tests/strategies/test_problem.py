@@ -57,6 +57,7 @@ def test_a_parsed_loss_has_the_value_of_its_text(expression):
 WORDS = ["peaq", "odg", "kbps", "share", ">=", ".5", "1e999", "1e-320", *"()+-*/<=%02,é²"]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join) | st.text(max_size=12))
 def test_any_text_gives_a_finite_problem_or_a_message(text):

@@ -101,6 +101,7 @@ def error_rate(problem, table, run, runs=300):
     return np.mean([is_wrong(run(Race, problem, table, seed), table) for seed in range(runs)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trap", [ruined_trap, noisy_trap, constraint_trap])
 @pytest.mark.parametrize("run", [shuffled, lambda *given: resampled(*given, clips=150)])
 def test_the_error_rate_is_at_most_delta(trap, run):

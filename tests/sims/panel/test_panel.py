@@ -58,6 +58,7 @@ def test_the_default_is_six_times_tighter_than_cemd():
     assert records["naive"].coverage == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "side"), [("cartesian", 60), ("psp-cemd", 600)])
 def test_a_strategy_holds_over_all_its_looks(name, side):
     problem = Problem.parse(Split.codecs, "-rating", epsilon=0, delta=0.3)

@@ -37,6 +37,7 @@ def test_a_restart_spends_no_delta_and_measures_nothing():
     assert [e.members for e in troubled if not e.replayed] == [e.members for e in steady]
 
 
+@pytest.mark.slow
 def test_delta_covers_a_whole_life_only_because_races_share_it(monkeypatch):
     """One clip in eight ruins the smaller codec. A large δ makes errors common enough to count."""
     peaq = np.column_stack([np.full(400, 0.002), np.arange(400) % 8 == 0])

@@ -54,6 +54,7 @@ def test_real_tests_give_their_means_and_no_outright_winner(
     assert found.verdict.details["within"] > found.approximate.details["within"] >= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("minimize", "require", "status", "codec"),
     [

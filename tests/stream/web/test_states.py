@@ -50,6 +50,7 @@ async def pages(engine, *paths):
     return seen
 
 
+@pytest.mark.slow
 async def test_the_page_explains_a_later_race_a_drain_a_restart_and_a_new_question(settings):
     *first, late = (write_tune(settings.library[0] / f"{n}.flac", seed=n) for n in range(4))
     settings.shadow = ["ucb1"]
