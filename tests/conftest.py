@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -20,7 +21,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SHARED = ROOT.parent / "shared"
 
 SLOW_FIXTURES = ("cli", "cold_workers", "program", "shared")
-SLOW_CLASSES = ("Daemon", "RuleBasedStateMachine", "Server")
+SLOW_CLASSES = ("Daemon", "Server")
 
 collect_ignore = ["preloaded.py"]  # only the warm process imports it
 
@@ -76,6 +77,13 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session", autouse=True)
 def warm_workers():
     with warm.workers():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def state_home(tmp_path_factory):
+    """What `convert` remembers on this machine must not land in the user's home."""
+    with patch.dict(os.environ, XDG_STATE_HOME=str(tmp_path_factory.mktemp("state-home"))):
         yield
 
 
