@@ -1,6 +1,8 @@
 """`pick` and `convert` as a user runs them, on the clock, beside `ffmpeg` and `find`.
 
-python -m benchmarks.commands [--library DIR] [--against PROGRAM] [pick convert fit unchanged]
+python -m benchmarks.commands [--library DIR] [--against PROGRAM] [PART ...]
+
+The parts are pick, convert, fit, unchanged and lyrics.
 """
 
 import argparse
@@ -121,11 +123,36 @@ def unchanged(count: int, rival: str | None, scratch: Path) -> None:
         print(f"  {ours / seconds:.2f} times {rival} ({seconds:.2f} s)")
 
 
+def lyrics(count: int, scratch: Path) -> None:
+    """MP3s with lyrics, all in one folder. The cost of starting, found with one, is taken off."""
+    song = scratch / "song.mp3"
+    run(*FFMPEG, "-i", write_tune(scratch / "song.flac", seconds=1), song)
+
+    def seconds(files: int) -> float:
+        library = scratch / f"lyrics-{files}"
+        library.mkdir()
+        for number in range(files):
+            (library / f"{number}.mp3").write_bytes(song.read_bytes() + b"%8d" % number)
+            (library / f"{number}.lrc").write_text(f"[00:00.00]verse {number}")
+        cost = codecrace("convert", library, scratch / f"mirror-{files}", "--workers", 2)
+        assert cost.result["copied"] == cost.result["companions"] == files
+        return cost.wall
+
+    start = seconds(1)
+    few, many = ((seconds(files) - start) / files for files in (count // 10, count))
+    print(
+        f"an MP3 with lyrics: {1000 * many:.1f} ms among {count:,} in one folder, "
+        f"{many / few:.2f} times its {1000 * few:.1f} ms among {count // 10:,}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["pick", "convert", "fit", "unchanged"])
+    parser.add_argument(
+        "parts", nargs="*", default=["pick", "convert", "fit", "unchanged", "lyrics"]
+    )
     parser.add_argument("--library", type=Path, help="a folder of FLAC; default: generated")
-    parser.add_argument("--files", type=int, default=10_000, help="for `unchanged`")
+    parser.add_argument("--files", type=int, default=10_000, help="for `unchanged` and `lyrics`")
     parser.add_argument("--against", metavar="PROGRAM", help="another build, for `unchanged`")
     parser.add_argument("--kbps", type=int, nargs="+", default=[48, 64, 96], help="for `fit`")
     options = parser.parse_args()
@@ -139,6 +166,7 @@ def main() -> None:
             "convert": partial(convert, library),
             "fit": partial(fit, library, options.kbps),
             "unchanged": partial(unchanged, options.files, options.against),
+            "lyrics": partial(lyrics, options.files),
         }
         if unknown := set(options.parts) - set(parts):
             parser.error(f"there is no part {min(unknown)!r}; use {', '.join(parts)}")

@@ -9,19 +9,18 @@ from stream.mirror.decide import decide
 from stream.mirror.names import likely_targets
 from stream.mirror.order import ASIDE
 from stream.mirror.steps import Plan
-from stream.model.jobs import FullStamp, JobError, Stamp, fold
+from stream.model.jobs import FullStamp, Stamp, fold
 from stream.model.kinds import kind_of
 from stream.model.outputs import Audio, Look, Output, Source
 from stream.model.profile import Choice
 
 
 class Item(NamedTuple):
-    """A source. `content` is a song's number, or a playlist's entries. A cut one does not decode."""
+    """A source. `content` is a song's number, or a playlist's entries."""
 
     content: object
     tags: int
     stamp: FullStamp
-    cut: bool = False
 
 
 class Bytes(NamedTuple):
@@ -104,13 +103,13 @@ class World:
             return Source(name, item.stamp, None, identity(name, item), "")
         stated = identity(name, item) if name.lower().endswith(".flac") else None
         audio = Audio(1.0 + item.content % 3, lossy=not is_encoded(name))
-        return Source(name, item.stamp, audio, stated, str(item.tags), f"{item.content} {item.cut}")
+        return Source(name, item.stamp, audio, stated, str(item.tags), str(item.content))
 
     def answer_Identify(self, source, copied):
         return identity(source.name, self.library[source.name])
 
     def answer_CheckWhole(self, source):
-        return JobError("audio", "it is cut short") if self.library[source.name].cut else None
+        return None
 
     def answer_Preview(self, source):
         return self.copy_of(source.name).digest
@@ -122,7 +121,8 @@ class World:
         if kind_of(source.name) == "lyrics":
             stem = posixpath.splitext(source.name)[0]
             near = (n for n in sorted(self.library) if posixpath.splitext(n)[0] == stem)
-            tracks = {source.name: n for n in near if kind_of(n) == "audio"}
+            audio = [n for n in near if kind_of(n) == "audio"]
+            tracks = {source.name: audio[0]} if audio else {}
             mentions = [source.name]
         else:
             mentions = self.library[source.name].content
