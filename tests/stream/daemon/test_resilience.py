@@ -237,8 +237,11 @@ def test_sigterm_drains_and_ctrl_c_leaves_nothing(tmp_path):
 
 def test_a_second_daemon_on_the_same_state_is_refused(cli, tmp_path):
     with Daemon(tmp_path, *ONE) as daemon:
-        assert "already running" in cli(*daemon.arguments, status=2).stderr
+        refused = cli(*daemon.arguments, "--out", tmp_path / "another", status=2)
+        assert "already running on the state" in refused.stderr
         elsewhere = ("--state", tmp_path / "other")
+        assert "on the output folder" in cli(*daemon.arguments, *elsewhere, status=2).stderr
+        elsewhere += ("--out", tmp_path / "another")
         assert "--mqtt-port" in cli(*daemon.arguments, *elsewhere, status=2).stderr
         assert (
             "--http-port" in cli(*daemon.arguments, *elsewhere, "--mqtt-port", 0, status=2).stderr

@@ -63,7 +63,7 @@ def test_played_gives_each_job_the_bandits_arm_even_while_feedback_is_late(cli, 
     with daemon:
         jobs = sorted(submit(cli, daemon, daemon.library), key=lambda job: job["path"])
         first = daemon.settled()["profiles"]["default"]
-    assert [job["codec"] for job in jobs[:3]] == ["opus:16k", "opus:48k", "opus:128k"]
+    assert {job["codec"] for job in jobs[:3]} == {"opus:16k", "opus:48k", "opus:128k"}
     assert not any(job["certified"] for job in jobs)
     verdict = first["verdicts"]["ucb1"]
     assert (verdict["guarantee"], verdict["measurements"], first["measured"]) == ("none", 8, 8)

@@ -162,7 +162,7 @@ def test_a_budget_is_kept_filled_and_remembered(convert, source, mirror):
         assert smaller["encoded"] and "failed" not in smaller and clusters(mirror) <= 1.3e6
     assert peak[0] <= 1.6e6
     assert "--fit none" in fit("--guard=4", "--fit=1MB", status=2)
-    assert convert("--fit=none", "--dry-run")["encoded"] == 12
+    assert convert("--fit=none", "--dry-run", codecs="opus:20k")["encoded"] == 12
 
 
 @pytest.mark.parametrize("codecs", ["mp3", "mp3:v5,mp3:v2"])

@@ -17,10 +17,10 @@ def test_it_fills_the_budget_and_the_last_files_do_not_pay_for_the_error(seed):
     for name, length in ((str(n), length) for n, length in enumerate(seconds)):
         ratio = rng.normal(1.1, 0.03) if length > 10 else rng.normal(1.2, 0.1)
         while True:
-            kbps = budget.start(name).level
+            kbps = budget.start(name, budget.probed).level
             if budget.accepts(name, size := round(1000 + 125 * kbps * length * ratio)):
                 break
-        budget.admit(name, name, size, {})
+        budget.admit(name, name, size, [])
         rates.append(kbps)
     assert 0.98 <= budget.used / budget.limit <= 1
     assert min(rates) >= 0.85 * np.median(rates[:30])
