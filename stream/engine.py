@@ -182,6 +182,7 @@ class Engine:
     async def sync(self, scan: Scan, request: Request, show: Show, warn: Warn) -> Report:
         """Bring the whole mirror up to date, or say what that would take."""
         mirror, pool = self._mirrors[DEFAULT], self._learners[DEFAULT].pool
+        pool.scanned = scan.files
         for warning in mirror.observer.idle_patterns(scan):
             warn(f"warning: {warning}")
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from stream.learning.snapshot import MEMBER, Snapshot
 from stream.library.roots import Absences
 from stream.library.scan import MAX_DEPTH
 from stream.model.audio import clip_count
-from stream.model.jobs import File, Job, JobError, Stamp
+from stream.model.jobs import File, FullStamp, Job, JobError
 from stream.model.outputs import Source
 from stream.model.profile import Profile
 from stream.model.status import Extent
@@ -47,6 +47,8 @@ class Pool:
         self._sweeping = asyncio.Lock()
         self._next_sweep = 0.0
         self.latest: Snapshot | None = None
+        self.scanned: Mapping[str, FullStamp | None] | None = None
+        """The library's files, if a command has just listed them. It saves a look at each."""
 
     @property
     def extent(self) -> Extent:
@@ -83,7 +85,7 @@ class Pool:
 
     def admit(self, file: File) -> int:
         """Record a file, within a transaction, and return its id."""
-        self._profile.check_takes(self._context.libraries.path(file.name) or Path(), file.name)
+        self._profile.check_takes(self._path(file.name), file.name)
         if file.name.count("/") > MAX_DEPTH:
             raise JobError("refused", f"its folders are nested over {MAX_DEPTH} deep")
         full = self.extent.clips + self._clips(file) > MAX_CLIPS
@@ -150,24 +152,33 @@ class Pool:
 
     async def _gone(self, files: list[File], absences: Absences) -> list[File]:
         """Those that the disk no longer has. Those that changed or came back are read again."""
-
-        def look(file: File) -> tuple[Path | None, Stamp | None]:
-            path = self._context.libraries.path(file.name)
-            if path is None or absences.is_gone(path, file.name):
-                return None, None
-            return path, Stamp.if_readable(path)
-
-        gone, different = [], {}
-        found = await asyncio.to_thread(list, map(look, files))
-        for file, (path, stamp) in zip(files, found, strict=True):
-            if path is None or stamp is None or self._profile.excludes(path, file.name):
+        stamps = await asyncio.to_thread(lambda: [self._stamp(f.name, absences) for f in files])
+        gone, different = [], []
+        for file, stamp in zip(files, stamps, strict=True):
+            if stamp is None:
                 gone.append(file)
-            elif stamp != file.stamp or not file.present:
-                different[path] = file
+            elif stamp.brief != file.stamp or not file.present:
+                different.append(file)
         if different:
-            pairs = zip(different.values(), await self.enroll(list(different)), strict=True)
-            gone += [file for file, now in pairs if isinstance(now, JobError)]
+            found = await self.enroll([self._path(file.name) for file in different])
+            gone += [
+                f for f, now in zip(different, found, strict=True) if isinstance(now, JobError)
+            ]
         return [file for file in gone if file.present]
+
+    def _stamp(self, name: str, absences: Absences) -> FullStamp | None:
+        """A file's stamp, or None if it is gone, unreadable or excluded."""
+        if self._profile.may_exclude and self._profile.excludes(self._path(name), name):
+            return None
+        if self.scanned is not None:
+            return self.scanned.get(name)
+        path = self._context.libraries.path(name)
+        if path is None or absences.is_gone(path, name):
+            return None
+        return FullStamp.if_readable(path)
+
+    def _path(self, name: str) -> Path:
+        return self._context.libraries.path(name) or Path(name)
 
     def _leave(self, files: list[File]) -> None:
         for file in files:

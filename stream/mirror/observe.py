@@ -115,10 +115,7 @@ class Observer:
         return self.profile.name in route(self._profiles, self.path(name), name)
 
     def is_excluded(self, name: str) -> bool:
-        settings = self.profile.settings
-        if not settings.exclude and settings.art != "none":
-            return False
-        return self.profile.excludes(self.path(name), name)
+        return self.profile.may_exclude and self.profile.excludes(self.path(name), name)
 
     def _is_excluded_gap(self, gap: str, scan: Scan) -> bool:
         return gap in scan.unread and self.is_excluded(scan.unread[gap])

@@ -65,6 +65,11 @@ class Profile:
         """Whether this file is sampled and transcoded. Art and most lossy files are copied."""
         return not file.lossy or (self.settings.lossy == "transcode" and file.seconds > 0)
 
+    @property
+    def may_exclude(self) -> bool:
+        """If not, `excludes` need not be asked."""
+        return bool(self.settings.exclude) or self.settings.art == "none"
+
     def excludes(self, path: Path, name: str) -> bool:
         unwanted = self.settings.art == "none" and kind_of(name) == "picture"
         return unwanted or _fits(self.settings.exclude, path, name)
