@@ -45,6 +45,7 @@ from stream.model.status import (
     Show,
     Warn,
 )
+from stream.remembered import BY_CONVERT, flags_key, refuse_forgetful_takeover
 from stream.settings import Settings
 from stream.store import Store
 from stream.store.database import FILE_NAME, unusable
@@ -262,8 +263,8 @@ async def open_engine(
             store = stack.enter_context(closing(Store(settings.state, copy=request.dry_run)))
             if request.budget is not None:
                 store.keep_small()
-            elif not batch and (stored := store.recall("budget")):
-                within_budget(profiles[DEFAULT], stored, batch, settings.scheduler)
+            if not batch:
+                _check_takeover(store, settings, profiles[DEFAULT])
             workers = await stack.enter_async_context(
                 open_workers(
                     settings.workers, settings.scheduler, settings.task_timeout, libraries.roots
@@ -279,6 +280,14 @@ async def open_engine(
             yield engine
     except sqlite3.DatabaseError as error:
         raise unusable(settings.state and settings.state / FILE_NAME, error, "go on with") from None
+
+
+def _check_takeover(store: Store, settings: Settings, profile: Profile) -> None:
+    """Raise if a daemon cannot keep the mirror that `convert` made on this state."""
+    if budget := store.recall("budget"):
+        within_budget(profile, budget, batch=False, scheduler=settings.scheduler)
+    if store.recall(BY_CONVERT):
+        refuse_forgetful_takeover(store.recall(flags_key(DEFAULT)), settings)
 
 
 def _build_profiles(

@@ -8,9 +8,11 @@ from typing import Any
 from strategies import InputError
 from strategies.quality import parse_quality
 from stream.declared import SETTINGS, flag_name
-from stream.settings import ProfileSettings, settings_from_flags
+from stream.settings import ProfileSettings, Settings, settings_from_flags
 
 _SETTINGS = [name for name, setting in SETTINGS.items() if setting.remembered]
+BY_CONVERT = "by convert"
+"""The key under which the state says whether `convert` or a daemon stored the default flags."""
 REMEMBERED = frozenset([*_SETTINGS, "fit"])
 """The flags of `convert` that a mirror remembers. `fit` is a flag, but not a setting."""
 
@@ -22,6 +24,8 @@ _CONFLICTS = {
     "guard": {"fit"},
     "require": {"fit"},
 }
+# A change to one of these replaces outputs.
+_SHAPING = {"codecs", "guard", "max_rate", "max_channels", "lossy", "names", "id3", "art"}
 _HOW_TO_FORGET = "`convert --reset` forgets what it remembers"
 
 
@@ -84,6 +88,22 @@ def meant_to_change(recalled: Recalled) -> frozenset[str]:
     if lifts_budget or (quality is not None and parse_quality(quality).codecs):
         names.add("codecs")
     return frozenset(names)
+
+
+def refuse_forgetful_takeover(stored: Mapping[str, Any], settings: Settings) -> None:
+    """Raise if a daemon would replace what `convert` made, for want of a flag that made it."""
+    given = settings.model_fields_set | settings.profiles.get("default", settings).model_fields_set
+    profile = settings.each_profile()["default"]
+    missing = {
+        name: value
+        for name, value in stored.items()
+        if name in _SHAPING and name not in given and value != getattr(profile, name)
+    }
+    if missing:
+        raise InputError(
+            f"this mirror was made by `convert` with {spell(missing)}; give the daemon these "
+            "settings too, or give other values to replace its outputs"
+        )
 
 
 def of_profile(settings: ProfileSettings) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from strategies import InputError
 from strategies.lifecycle import SHADOW_BUDGET
@@ -88,10 +87,16 @@ class Settings(ProfileSettings, DaemonKeys):
         return resolved
 
 
-class _Variables(BaseSettings, Settings):
-    model_config = SettingsConfigDict(
-        env_prefix="CODECRACE_", env_ignore_empty=True, enable_decoding=False
-    )
+def _variables() -> dict[str, Any]:
+    """The `CODECRACE_*` variables. Their library is slow to load, and few commands need it."""
+    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+    class Variables(BaseSettings, Settings):
+        model_config = SettingsConfigDict(
+            env_prefix="CODECRACE_", env_ignore_empty=True, enable_decoding=False
+        )
+
+    return EnvSettingsSource(Variables)()
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
@@ -99,7 +104,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     merged: dict[str, Any] = {}
     for layer in (
         _read(config) if config else Settings(),
-        _check(EnvSettingsSource(_Variables)(), "CODECRACE_{upper}"),
+        _check(_variables(), "CODECRACE_{upper}"),
         settings_from_flags(**flags),
     ):
         merged |= {key: getattr(layer, key) for key in layer.model_fields_set}

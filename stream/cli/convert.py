@@ -80,7 +80,7 @@ def convert(
     settings, request, remembered = converting.recall_settings(flags, request)
     if remembered:
         (inform if json else say)(f"Remembered from earlier runs: {spell(remembered)}")
-    gc.freeze()  # or each collection, as the records are read, would search the modules again
+    gc.freeze()  # or each full collection would search the imported modules again
     with progress() as show:
         done = run(converting.convert(settings, request, show, warn))
     report = done.report

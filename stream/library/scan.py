@@ -9,11 +9,12 @@ from strategies import InputError
 from stream.library.roots import Libraries, is_clutter, real_path
 from stream.model.audio import UNSUPPORTED_SUFFIXES
 from stream.model.jobs import FullStamp
-from stream.model.kinds import kind_of, suffix_of
+from stream.model.kinds import kind_of
 from stream.model.mirror import Scan
 from stream.model.status import Warn
 
 MAX_DEPTH = 100
+_UNSUPPORTED = tuple(UNSUPPORTED_SUFFIXES)
 
 
 def walk(
@@ -39,7 +40,7 @@ def walk(
                     into.remarks.append(f"skipped {entry.path}: links to folders are not followed")
                 else:
                     into.files[prefix + entry.name] = FullStamp.if_readable(entry)
-                    if suffix_of(entry.name) in UNSUPPORTED_SUFFIXES:
+                    if entry.name.lower().endswith(_UNSUPPORTED):
                         into.remarks.append(f"skipped {entry.path}: this format is not supported")
             pending += reversed(folders)
         except OSError as error:

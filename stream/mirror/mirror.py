@@ -23,9 +23,9 @@ from stream.model.jobs import FullStamp, Job, JobError
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import Report, Request, Scan
 from stream.model.outputs import Output
-from stream.model.profile import Choice, Profile
+from stream.model.profile import DEFAULT, Choice, Profile
 from stream.model.status import MirrorStatus
-from stream.remembered import flags_key, of_profile
+from stream.remembered import BY_CONVERT, flags_key, of_profile
 from stream.workers.context import Context
 from stream.workers.leases import Priority, Urgency
 
@@ -62,6 +62,8 @@ class Mirror:
             flags_key(name): of_profile(self.profile.settings) if flags is None else flags,
             f"settings/{name}": list(self.observer.settings),
         }
+        if name == DEFAULT:
+            values[BY_CONVERT] = flags is not None
         if flags is not None:
             values["budget"] = self.profile.budget
         await self._ledger.remember(values)

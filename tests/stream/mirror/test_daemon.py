@@ -117,6 +117,16 @@ def test_queued_jobs_outlast_convert_a_moved_library_and_a_renamed_profile(cli, 
         assert daemon.ended("k")["action"] == "adopted"
 
 
+def test_a_daemon_takes_a_mirror_over_only_with_the_flags_that_shaped_it(cli, tmp_path):
+    daemon = Daemon(tmp_path)
+    write_tune(daemon.library / "a.flac")
+    cli("convert", daemon.library, daemon.out, "--codecs=mp3:v5", "--state", daemon.state)
+    assert "with --codecs mp3:v5" in cli(*daemon.arguments, "--watch", status=2).stderr
+    daemon.start("--codecs=mp3:v5").stop()
+    with daemon:  # the settings are its own now, so leaving one out is meant
+        assert files_in(daemon.out) == ["a.mp3"]
+
+
 def played_by_mpd(program, folder, scratch):
     """The songs that mpd finds in the playlist all.m3u, and can read the length of."""
     port = free_port()
