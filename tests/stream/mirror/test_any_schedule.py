@@ -7,9 +7,7 @@ import random
 import shutil
 from contextlib import suppress
 
-import av
 import mutagen
-import numpy as np
 import pytest
 
 from strategies import InputError
@@ -20,7 +18,7 @@ from stream.model.jobs import JobRequest
 from stream.model.mirror import Request
 from stream.settings import Settings
 from stream.workers import making
-from tests.harness import files_in, retitle, write_tune
+from tests.harness import files_in, is_same_song, retitle, write_tune
 from tests.stream.mirror.scheduler import Killed, Scheduler
 
 pytestmark = pytest.mark.slow
@@ -30,21 +28,11 @@ SONGS = range(6)
 NAMES = [f"{folder}{number}.flac" for folder in ("a/", "b/") for number in range(1, 5)]
 
 
-def samples(path):
-    with av.open(path) as container:
-        return np.hstack([frame.to_ndarray().ravel() for frame in container.decode(audio=0)])
-
-
 @pytest.fixture(scope="module")
 def songs(tmp_path_factory):
     """All have one length, so only their sound tells them apart."""
     folder = tmp_path_factory.mktemp("songs")
     return [write_tune(folder / f"{song}.flac", seconds=0.1, seed=song) for song in SONGS]
-
-
-def is_same_song(one, other):
-    one, other = samples(one), samples(other)
-    return len(one) == len(other) and np.corrcoef(one, other)[0, 1] > 0.8
 
 
 def die():
