@@ -190,7 +190,7 @@ class Engine:
         async def choose() -> Choice:
             return (await self.conclude(show)).choice
 
-        caller = Caller(Priority.DELIVER, choose, mirror.lost_share, pool.join, show)
+        caller = Caller(Priority.DELIVER, choose, mirror.missing_share, pool.join, show)
         return await mirror.convert(scan, request, caller)
 
     async def tag_bytes(self, names: Sequence[str]) -> int:

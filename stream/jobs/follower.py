@@ -88,7 +88,7 @@ class Follower:
                 log.info("pruned", output=outcome.target)
         for target, why in sync.report.not_pruned.items():
             log.info("not pruned", output=target, cause=why)
-        owed = [name for name, is_repair in plan.owed.items() if is_repair or not only_repairs]
+        owed = plan.owed_repairs if only_repairs else plan.owed
         settled = (name for name in owed if name not in scan.unsettled)
         jobs = await asyncio.to_thread(
             lambda: [mirror.observer.job(name, scan.files[name]) for name in settled]

@@ -21,7 +21,7 @@ from stream.workers import examining, making, tasks
 from stream.workers.leases import Urgency
 
 _STATE = (q.Twins, q.Holders, q.Spelling, q.Mentioning, q.RefusedBefore)
-_DISK = (q.Absence, q.LookAt, q.Unrecorded, q.ReadEntries, q.Render)
+_DISK = (q.WhyAbsent, q.LookAt, q.Unrecorded, q.ReadEntries, q.DigestOfCompanion)
 # What the user is told while workers find each kind of answer.
 _LABELS = {q.Read: "reading", q.Compare: "comparing", q.Listen: "verifying"}
 
@@ -32,7 +32,7 @@ class Caller:
 
     urgency: Urgency
     choose: Callable[[], Awaitable[Choice]]
-    lost_share: Callable[[], Awaitable[float]]
+    missing_share: Callable[[], Awaitable[float]]
     enroll: Callable[[Sequence[Source]], Awaitable[dict[str, JobError]]] | None = None
     """Adds what was read to the pool, and says why any of it was refused."""
     show: Show = lambda label, done, total: None
@@ -60,8 +60,8 @@ class Answerer:
     async def _find(self, kind: type, asked: list[Any]) -> list[Any]:
         if kind is q.Choose:
             return [await self._caller.choose()]
-        if kind is q.LostShare:
-            return [await self._caller.lost_share()]
+        if kind is q.MissingShare:
+            return [await self._caller.missing_share()]
         if kind in _STATE:
             return await in_pages(self._from_state, asked)
         if kind in _DISK:
@@ -90,7 +90,7 @@ class Answerer:
 
     def _from_disk(self, question: q.Question[Any]) -> Any:
         match question:
-            case q.Absence(name):
+            case q.WhyAbsent(name):
                 return self._absence(name)
             case q.LookAt(target):
                 return self._folder.look_at(target)
@@ -98,7 +98,7 @@ class Answerer:
                 return self._files_for(name)
             case q.ReadEntries(source):
                 return self._companions.read(source)
-            case q.Render(source, target, outputs):
+            case q.DigestOfCompanion(source, target, outputs):
                 return self._companions.digest(source, target, outputs)
 
     def _absence(self, name: str) -> Literal["gone", "excluded"] | None:
@@ -112,7 +112,7 @@ class Answerer:
 
     def _files_for(self, name: str) -> list[str]:
         targets = likely_targets(name, self._profile)
-        if not self._facts.whole:
+        if not self._facts.whole_library:
             return list(self._folder.stamps(targets))
         found = (self._unrecorded.get(self._key(target), ()) for target in targets)
         return list(dict.fromkeys(target for spellings in found for target in spellings))
@@ -151,13 +151,13 @@ class Answerer:
                 return tasks.read, libraries, name, self._facts.sources[name]
             case q.Identify(source, copied):
                 return tasks.identify, path(source.name), source.stamp, copied
-            case q.CheckWhole(source):
+            case q.RefuseIfCutShort(source):
                 return tasks.check_whole, path(source.name), source.stamp
-            case q.Preview(source):
+            case q.DigestOfCopy(source):
                 return making.preview, path(source.name), source, self._observer.recipe.style
             case q.IsDamaged(target, name, copied):
                 return examining.is_damaged, root / target, libraries.path(name), copied
-            case q.Describe(target):
+            case q.RecordFromMark(target):
                 return examining.describe, root / target, target
             case q.IsMarked(target):
                 return examining.is_marked, root / target
@@ -172,11 +172,11 @@ class Answerer:
         if isinstance(found, JobError):
             return False if isinstance(question, q.IsMarked) else found
         match question:
-            case q.Preview():
+            case q.DigestOfCopy():
                 return found[0]
             case q.Unrecorded():
                 return [target for target in found if not self._is_recorded(target)]
-            case q.Describe(target):
+            case q.RecordFromMark(target):
                 return found or self._record_of_former_profile(target)
             case q.ReadEntries():
                 tracks, mentions = found

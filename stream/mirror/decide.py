@@ -1,9 +1,8 @@
 """What happens to each file of a mirror, and why. No other module chooses an action or a name.
 
 A *source* is a file in the library, and its *output* is its file in the mirror, at a *target*. We
-keep a *record* of each output. An *orphan* is an output whose source is gone or excluded. Sources
-with the same *identity* have the same audio, whatever their names and tags, and are *twins*. A
-*companion* is a playlist, a cue sheet or a file of lyrics.
+keep a *record* of each output. Lossless audio is encoded. Pictures are copied, and so is lossy
+audio unless `--lossy transcode`. A *companion* is a playlist, a cue sheet or a file of lyrics.
 
     the source, or the output                            happens   where
     both are as recorded, or were only touched           keep      `_examine`
@@ -17,8 +16,27 @@ with the same *identity* have the same audio, whatever their names and tags, and
     an orphan, under --prune                             prune     `_prune`
     a write would harm what is not ours                  refuse    `_check_place`
 
-Nothing here touches a disk. A dear fact is asked for with `ask`. While a question has no answer,
-`decide` returns the questions in place of a plan, and is called again.
+The words that are used below:
+
+- A source's *stamp* is its size, mtime, ctime and inode, so any edit or rename changes it. Its
+  *brief* stamp is only the size and mtime, and so is an output's stamp.
+- Sources with one *identity* have the same audio, whatever their names and tags, and are *twins*.
+  The identity of a file that is copied is of all its bytes.
+- An *orphan* is an output whose source is gone or excluded.
+- An output's *sound* is the settings that encoded it, and its *look* those of its name and tags.
+- An output is *good* (it has the bytes that we wrote), *lost* (it is not there), *damaged* (it is
+  empty, cut short, or does not decode) or *edited* (any other change, even to another song). An
+  edited one is the user's: it is never pruned, and only --overwrite replaces it.
+- A *mark* is a tag that we write into each encoded output. It names the identity and the settings.
+- A record is *checked* once its output has been compared with its source. One from an earlier
+  release, or rebuilt from a mark, is not yet. Nor is that of a companion whose tracks have moved.
+
+`convert` decides for the whole library. A daemon's job decides for one source. A daemon's survey
+*defers writes*: it keeps and prunes, and only lists the sources that are *owed* a job.
+
+Nothing here touches a disk. A dear fact is asked for with `ask`, which raises JobError if finding
+it failed. While a question has no answer, `decide` returns the questions in place of a plan, and
+is called again.
 """
 
 from collections import Counter, defaultdict, deque
@@ -95,17 +113,18 @@ class _Decider:
         self._for_each(facts.records.keys() - facts.sources.keys(), self._note_orphan)
         self._for_each(facts.sources, self._examine)
         self._refuse_if_flags_are_missing()
-        if self.orphans or not self.orders.jobs_write:
+        if self.orphans or not self.orders.defers_writes:
             self._for_each(self.needs, self._identify_if_twin)
-        if facts.whole:
+        if facts.whole_library:
             self._judge_library()
         tracks = [name for name in self.needs if kind_of(name) not in COMPANIONS]
-        if not self.orders.jobs_write:
+        if not self.orders.defers_writes:
             self._for_each(tracks, self._write)
             self._make_moves()
         self._prune(awaited=[name for name in tracks if name not in self.steps])
-        if self.orders.jobs_write:
-            plan.owed |= {name: need.repairs for name, need in self.needs.items()}
+        if self.orders.defers_writes:
+            plan.owed += self.needs
+            plan.owed_repairs = [name for name, need in self.needs.items() if need.repairs]
         else:
             self._for_each(tracks, self._refuse_if_blocked)
             self._follow_twins()
@@ -125,8 +144,8 @@ class _Decider:
             except JobError as error:
                 self.needs.pop(name, None)
                 self.steps.pop(name, None)
-                if self.orders.jobs_write and name not in self.facts.failures:
-                    self.plan.owed[name] = False  # its job will say why
+                if self.orders.defers_writes and name not in self.facts.failures:
+                    self.plan.owed.append(name)  # its job will report the error
                 else:
                     self.plan.refused[name] = error
         if questions:
@@ -135,13 +154,13 @@ class _Decider:
     # Which sources need a write?
 
     def _note_orphan(self, name: str) -> None:
-        if self.ask(q.Absence(name)):
+        if self.ask(q.WhyAbsent(name)):
             self.orphans[name] = self.facts.records[name]
 
     def _examine(self, name: str) -> None:
         """Keep a source's output, or note why it needs another."""
         own = self.facts.records.get(name)
-        if own and self._needs_no_look(own):
+        if own and self._is_unchanged(own):
             self.plan.unchanged.append(name)
             if own.condition == "edited":
                 self.plan.edited.append(own.target)
@@ -150,8 +169,8 @@ class _Decider:
             self.plan.lost.append(own)
         if name in self.facts.failures:
             raise self.facts.failures[name]
-        if own is None and self.orders.jobs_write and not self.orphans:
-            self.plan.owed[name] = False  # it cannot be an orphan's source under a new name
+        if own is None and self.orders.defers_writes and not self.orphans:
+            self.plan.owed.append(name)  # with no orphan, it is not a renamed source
             return
         source = self._read(name, own)
         own = self._as_found(own, source) if own else self._recognise(source)
@@ -162,16 +181,16 @@ class _Decider:
         else:
             self._keep_if_right(self._identified(source, own), own)
 
-    def _needs_no_look(self, own: Output) -> bool:
+    def _is_unchanged(self, own: Output) -> bool:
         facts, orders, name = self.facts, self.orders, own.name
-        if name in orders.redo or name in orders.verify or name in orders.anew:
+        if name in orders.redo or name in orders.verify or name in orders.for_budget:
             return False
         return is_as_recorded(own, facts.sources[name], facts.files.get(own.target), self.recipe)
 
     def _read(self, name: str, own: Output | None) -> Source:
         """What a source holds. Its record will do if no part of its stamp has changed."""
         if own and own.checked and name not in self.orders.verify:
-            is_of_its_sort = self.recipe.encodes(own.source) == (own.sound is not None)
+            is_of_its_sort = self.recipe.encodes(own.source) != own.is_copy
             if is_of_its_sort and self.facts.sources[name] == own.source.stamp:
                 return own.source
         return self.ask(q.Read(name))
@@ -185,7 +204,8 @@ class _Decider:
         if looks_the_same and own.condition != "lost" and own.name not in self.orders.verify:
             return own._replace(stamp=stamp)
         own = self._inspected(own)
-        if own.condition == "edited" and own.sound:  # or else it is ours, and newer than its record
+        if own.condition == "edited" and not own.is_copy:
+            # It may only look edited, if we wrote it after its record was stored. Its mark tells.
             return self._by_its_mark(own.target, source) or own
         return own
 
@@ -197,7 +217,7 @@ class _Decider:
             condition = "lost"
         elif place.digest == output.digest:
             condition = "good"
-        elif self.ask(q.IsDamaged(output.target, output.name, copied=output.sound is None)):
+        elif self.ask(q.IsDamaged(output.target, output.name, output.is_copy)):
             return output._replace(condition="damaged", digest=place.digest)
         return output._replace(condition=condition, stamp=place.stamp)
 
@@ -214,15 +234,17 @@ class _Decider:
         return None
 
     def _unrecorded_at(self, name: str) -> list[str]:
-        if self.facts.whole and not self.facts.unrecorded:
+        if self.facts.whole_library and not self.facts.unrecorded:
             return []
         return self.ask(q.Unrecorded(name))
 
     def _by_its_mark(self, target: str, source: Source) -> Output | None:
-        marked = self.ask(q.Describe(target))
+        marked = self.ask(q.RecordFromMark(target))
         if marked is None:
             return None
-        if marked.source.identity != (source.identity or self.ask(q.Identify(source, False))):
+        if marked.source.identity != (
+            source.identity or self.ask(q.Identify(source, copied=False))
+        ):
             return None
         was = Source(source.name, marked.source.stamp, source.audio, marked.source.identity)
         return marked._replace(profile=self.facts.profile, source=was)
@@ -232,7 +254,7 @@ class _Decider:
         if source.identity:
             return source
         copied = not self.recipe.encodes(source)
-        if own and own.source.identity and copied == (own.sound is None):
+        if own and own.source.identity and copied == own.is_copy:
             was = own.source
             same = was.stamp.brief == source.stamp.brief and was.name not in self.orders.verify
             if own.checked:
@@ -253,7 +275,8 @@ class _Decider:
             self.needs[name] = _Need(source, own, "its tracks may have changed")
             return
         likeness = self._likeness(source, own)
-        if likeness != "same" and own.condition == "good":  # that may be for an edit in the file
+        if likeness != "same" and own.condition == "good":
+            # The difference may be a user's edit that kept the stamp, so check the bytes.
             own = self._inspected(own)
             likeness = self._likeness(source, own)
         may_replace = own.condition != "edited" or orders.overwrite
@@ -268,16 +291,18 @@ class _Decider:
         elif may_replace and own.condition == "edited" and name in orders.redo:
             self.needs[name] = _Need(source, own, "its edited output is to be overwritten")
         else:
-            self._check_whole(source, own)
+            self._refuse_if_cut_short(source, own)
             self._keep(own._replace(source=source))
 
     def _likeness(self, source: Source, output: Output) -> Likeness:
         """How an output compares with a source that has the identity on its record."""
         verifying, was = source.name in self.orders.verify, output.source
-        if output.sound is None:  # a copy's identity covers its tags
+        if output.is_copy:  # a copy's identity covers its tags
             comparable = verifying and output.condition == "good" and self.recipe.is_met_by(output)
             if comparable and kind_of(source.name) not in COMPANIONS:
-                return "same" if self.ask(q.Preview(source)) == output.digest else "other audio"
+                return (
+                    "same" if self.ask(q.DigestOfCopy(source)) == output.digest else "other audio"
+                )
             return "same"
         if output.condition == "good" and verifying:
             same_audio, quality = self.ask(q.Listen(source, output.target, output))
@@ -291,24 +316,28 @@ class _Decider:
         return "same" if same else "other tags"
 
     def _is_good_enough(self, output: Output, name: str) -> bool:
-        """Audio stays when the verdict moves, unless `redo`, a bandit or a budget wants other."""
-        if output.sound is None:
+        """Whether encoded audio may stay. It may even when another codec is the chosen one now.
+
+        It may not if --redo finds it outdated, if --fit needs it at another bitrate, or if a
+        bandit strategy, which learns from each job, has chosen another codec for this one.
+        """
+        if output.is_copy:
             return True
-        if name in self.orders.anew:
+        if name in self.orders.for_budget:
             return False
         if name in self.orders.redo and self.recipe.is_outdated(output, self.ask(q.Choose())):
             return False
-        return not self.orders.played or output.sound == self.recipe.sound(
+        return not self.orders.by_bandit or output.sound == self.recipe.sound(
             self.ask(q.Choose()).codec
         )
 
-    def _check_whole(self, source: Source, output: Output) -> None:
+    def _refuse_if_cut_short(self, source: Source, output: Output) -> None:
         """Refuse a source that is cut short, though its header names an output's audio."""
         was, now = output.source.stamp, source.stamp
         same_size_in_place = output.name == source.name and was.size == now.size
         only_renamed = was.brief == now.brief and was.inode in (0, now.inode)
-        if output.sound and not (same_size_in_place or only_renamed):
-            self.ask(q.CheckWhole(source))
+        if not (output.is_copy or same_size_in_place or only_renamed):
+            self.ask(q.RefuseIfCutShort(source))
 
     def _keep(self, output: Output) -> None:
         """Only the record changes."""
@@ -333,15 +362,15 @@ class _Decider:
     # Is the run as a whole safe?
 
     def _refuse_if_flags_are_missing(self) -> None:
-        """A mirror that remembers no settings is not made over for want of a flag."""
-        if self.orders.given is None:
+        """If the mirror remembers no settings, a flag that was left out must replace nothing."""
+        if self.orders.flags_given is None:
             return
         missing: dict[str, dict[object, None]] = defaultdict(dict)
         affected = set()
         for name, need in self.needs.items():
             if need.own and need.own.condition != "lost":
                 for setting, value in self.recipe.differences(need.own).items():
-                    if setting not in self.orders.given:
+                    if setting not in self.orders.flags_given:
                         missing[setting][value] = None
                         affected.add(name)
         if missing:
@@ -358,7 +387,7 @@ class _Decider:
     def _identify_if_twin(self, name: str) -> None:
         """A source that is alone of its length has no twin, and need not be read yet."""
         need = self.needs[name]
-        if not self.facts.whole or self._lengths[self._length(need.source)] > 1:
+        if not self.facts.whole_library or self._lengths[self._length(need.source)] > 1:
             need.source = self._identified(need.source)
 
     @cached_property
@@ -387,12 +416,18 @@ class _Decider:
             deleted = [each for each in plan.orphans if each.source.identity not in in_library]
             if orders.prune:
                 self._limit_pruning(deleted, doubles=mirrored - {None})
-        if plan.prune_refusal and not orders.jobs_write:
+        if plan.prune_refusal and not orders.defers_writes:
             raise InputError(f"nothing was done: {plan.prune_refusal}")
-        pruned = len(deleted) if self._may_prune else 0
-        gone = sum(self.ask(q.Absence(each.name)) == "gone" for each in deleted if not pruned)
-        held = len(facts.records) + (len(facts.unrecorded) if plan.strays else 0) - pruned
-        plan.lost_share = (gone + len(plan.strays)) / max(held, 1)
+        plan.missing_share = self._share_of_sources_missing(deleted)
+
+    def _share_of_sources_missing(self, deleted: list[Output]) -> float:
+        """Of the outputs that will stay, the share whose sources the library does not have."""
+        facts, strays = self.facts, len(self.plan.strays)
+        outputs = len(facts.records) + (len(facts.unrecorded) if strays else 0)
+        if self._may_prune:
+            return strays / max(outputs - len(deleted), 1)
+        gone = [each for each in deleted if self.ask(q.WhyAbsent(each.name)) == "gone"]
+        return (len(gone) + strays) / max(outputs, 1)
 
     def _strays(self) -> list[str]:
         """Files with our mark that have no record, and lie where no source's output could."""
@@ -406,7 +441,10 @@ class _Decider:
         return [target for target, is_marked in zip(others, marked, strict=True) if is_marked]
 
     def _limit_pruning(self, deleted: list[Output], doubles: set[str | None]) -> None:
-        """An orphan whose content has another output already is no part of the mirror's size."""
+        """Refuse after an incomplete scan, or past --max-prune: by default, half of the outputs.
+
+        `doubles` are the identities that have a right output. An orphan with one is not counted.
+        """
         facts, plan = self.facts, self.plan
         if facts.gap:
             plan.prune_refusal = f"the scan was not complete ({facts.gap})"
@@ -443,9 +481,9 @@ class _Decider:
             if base.condition != "good" or likeness == "other audio":
                 continue
             assert base.sound and base.codec
-            self._check_whole(source, base)
+            self._refuse_if_cut_short(source, base)
             certified = self._is_certified(base.sound)
-            step = self._placed(need, self._target(need, base.codec.extension))
+            step = self._claim_target(need, self._target(need, base.codec.extension))
             as_it_is = likeness == "same" and base.look == self.recipe.look(step.target)
             step = replace(step, base=base, base_as_it_is=as_it_is, certified=certified)
             return replace(step, verb="retag") if base.name == source.name else step
@@ -459,13 +497,13 @@ class _Decider:
         if need.own and need.own.source.identity == identity and not need.repairs:
             yield need.own
         twins = self._recorded.get(identity, [])
-        if not self.facts.whole:
+        if not self.facts.whole_library:
             twins = twins + [
                 t for t in self.ask(q.Twins(identity)) if t.name not in self.facts.records
             ]
         if identity not in self.spares:
             self.facts.ask_each(
-                [q.Absence(t.name) for t in twins if t.name not in self.facts.sources]
+                [q.WhyAbsent(t.name) for t in twins if t.name not in self.facts.sources]
             )
             self.spares[identity] = deque(twin for twin in twins if self._is_spare(twin))
         if self.spares[identity]:
@@ -489,30 +527,30 @@ class _Decider:
 
     def _is_orphan(self, output: Output) -> bool:
         is_a_source = output.profile == self.facts.profile and output.name in self.facts.sources
-        return not is_a_source and bool(self.ask(q.Absence(output.name)))
+        return not is_a_source and bool(self.ask(q.WhyAbsent(output.name)))
 
     def _encode(self, need: _Need) -> Step:
         choice = self.ask(q.Choose())
-        step = self._placed(need, self._target(need, choice.codec.extension))
+        step = self._claim_target(need, self._target(need, choice.codec.extension))
         return replace(step, verb="encode", codec=choice.codec, certified=choice.certified)
 
     def _copy(self, need: _Need) -> None:
         """Copy the source, unless the file at its target has those very bytes."""
         name = need.source.name
         target = self._target(need, self.recipe.copy_extension(name))
-        if self._could_be_right(need, target):
+        if self._may_adopt_file_at(need, target):
             need.source = self._identified(need.source)
-            if self.ask(q.Preview(need.source)) == self.ask(q.LookAt(target)).digest:
+            if self.ask(q.DigestOfCopy(need.source)) == self.ask(q.LookAt(target)).digest:
                 self._keep_copy(need.source, target)
                 return
         look = self.recipe.look(target)
         copies = (each for each in self._outputs_of_its_content(need) if each.look == look)
         spares = (self._inspected(each) for each in copies if self._is_spare(each))
         base = next((each for each in spares if each.condition == "good"), None)
-        self.steps[name] = replace(self._placed(need, target), base=base, base_as_it_is=True)
+        self.steps[name] = replace(self._claim_target(need, target), base=base, base_as_it_is=True)
 
-    def _could_be_right(self, need: _Need, target: str) -> bool:
-        """Whether a file is at the target that no other record, and no other output, is about."""
+    def _may_adopt_file_at(self, need: _Need, target: str) -> bool:
+        """Whether a file is there that no other source claims, and this one has no other."""
         own = need.own
         if own and own.target != target and own.condition != "lost":
             return False
@@ -536,7 +574,8 @@ class _Decider:
     def _target(self, need: _Need, extension: str | None, called: str | None = None) -> str:
         """The target that it has, or else the first of its names that no other source has.
 
-        They are made from its own name, unless it is `called` after another file.
+        Of x.flac and x.wav, the first by name gets x.opus, and the other x.wav.opus. Lyrics are
+        `called` after their track's output.
         """
         name, own, plain = need.source.name, need.own, not self.recipe.portable
         candidates = names.candidates(called or name, extension, self.facts.profile, plain)
@@ -604,8 +643,8 @@ class _Decider:
 
     # May it be written there?
 
-    def _placed(self, need: _Need, target: str) -> Step:
-        """A step that copies the source to this target, and ends the output that it had."""
+    def _claim_target(self, need: _Need, target: str) -> Step:
+        """Check and reserve a target, and give a step for it. The caller may change its verb."""
         place = self.ask(q.LookAt(target))
         self._check_place(need, target, place)
         removes: tuple[Output, ...] = ()
@@ -630,7 +669,7 @@ class _Decider:
         found = [self._inspected(record) for record in records]
         ours = next((each for each in found if each.condition != "edited"), None)
         if not records and kind_of(target) == "audio":
-            ours = self.ask(q.Describe(target))
+            ours = self.ask(q.RecordFromMark(target))
         if ours is None:
             cause = "is in the way: codecrace did not write it, or has lost its record of it"
             if records:
@@ -649,14 +688,14 @@ class _Decider:
 
         Once refused, a file stays refused while any is missing.
         """
-        share = self.plan.lost_share
-        if self.orders.overwrite or (self.facts.whole and share == 0):
+        share = self.plan.missing_share
+        if self.orders.overwrite or (self.facts.whole_library and share == 0):
             return
         identity = self._identified(need.source).identity
         if identity is None or identity == output.source.identity:
             return
-        if not self.facts.whole:
-            share = self.ask(q.LostShare())
+        if not self.facts.whole_library:
+            share = self.ask(q.MissingShare())
         if share > 0.5 or (share > 0 and self.ask(q.RefusedBefore(output.target)) == identity):
             self.plan.strangers[output.target] = identity
             raise JobError(
@@ -688,7 +727,7 @@ class _Decider:
                 self.moved.add(base.name)
                 step = replace(step, verb="move", removes=(*step.removes, base))
                 self.steps[name] = replace(step, forgets=(base,) if is_orphan else ())
-            elif base.sound is None:  # the source is as quick to copy
+            elif base.is_copy:  # the source is as quick to copy
                 self.steps[name] = replace(step, base=None)
 
     def _prune(self, awaited: list[str]) -> None:
@@ -733,14 +772,17 @@ class _Decider:
         return {self.facts.key(output.target) for output in (*pruned, *moved) if output}
 
     def _follow_twins(self) -> None:
-        """Of new twins, the first is encoded, and the others copy it. Under a budget, none does."""
+        """Of new twins, the first is encoded, and the others copy it. Under --fit, all are encoded.
+
+        An encode fails by itself if its source is cut short, so only the others are checked.
+        """
         leaders: dict[str | None, str] = {}
 
         def consider(name: str) -> None:
             step = self.steps[name]
             leader = leaders.setdefault(step.source.identity, name)
             if step.source.identity and leader != name:
-                self.ask(q.CheckWhole(step.source))
+                self.ask(q.RefuseIfCutShort(step.source))
                 self.steps[name] = replace(step, verb="copy", follows=leader)
 
         if not self.recipe.any_rate:
@@ -786,8 +828,8 @@ class _Decider:
             called = splitext(outputs[name])[0] + splitext(name)[1]
         target = self._target(need, None, called)
         digest = None
-        if self._could_be_right(need, target):
-            digest = self.ask(q.Render(need.source, target, outputs))
+        if self._may_adopt_file_at(need, target):
+            digest = self.ask(q.DigestOfCompanion(need.source, target, outputs))
         if digest and digest == self.ask(q.LookAt(target)).digest:
             self._keep_copy(need.source, target)
         elif (
@@ -795,12 +837,17 @@ class _Decider:
         ):
             self._keep(own._replace(source=need.source))
         else:
-            self.steps[name] = replace(self._placed(need, target), verb="rewrite", outputs=outputs)
+            self.steps[name] = replace(
+                self._claim_target(need, target), verb="rewrite", outputs=outputs
+            )
             self._refuse_if_blocked(name)
         self.steps[name] = replace(self.steps[name], mentions=entries.mentions)
 
     def _in_batches(self) -> Plan:
-        """Pruning goes first, to make room. Then come the tracks, and last the companions."""
+        """Pruning goes first, to make room. Then come the tracks, and last the companions.
+
+        `chains` orders the steps that share a file, and sets one file aside in a swap.
+        """
         first, tracks, companions = [], [], []
         for step in self.steps.values():
             if step.mentions is not None:

@@ -60,21 +60,21 @@ class Identify(Question[str]):
 
 
 @dataclass(frozen=True)
-class CheckWhole(Question[None]):
+class RefuseIfCutShort(Question[None]):
     """Decode it to its end. The answer is an error if it is cut short."""
 
     source: Source
 
 
 @dataclass(frozen=True)
-class Preview(Question[str]):
+class DigestOfCopy(Question[str]):
     """The digest that a copy of it would have."""
 
     source: Source
 
 
 @dataclass(frozen=True)
-class Absence(Question[Literal["gone", "excluded"] | None]):
+class WhyAbsent(Question[Literal["gone", "excluded"] | None]):
     """Why the mirror has no source of this name. None if it has, or if nobody can tell."""
 
     name: str
@@ -86,7 +86,7 @@ class ReadEntries(Question[Entries]):
 
 
 @dataclass(frozen=True)
-class Render(Question[str]):
+class DigestOfCompanion(Question[str]):
     """The digest that a companion would have at `target`, with these outputs for its entries."""
 
     source: Source
@@ -112,7 +112,7 @@ class IsDamaged(Question[bool]):
 
 
 @dataclass(frozen=True)
-class Describe(Question[Output | None]):
+class RecordFromMark(Question[Output | None]):
     """The record that a file's own mark gives. None if it has no mark, or was changed since."""
 
     target: str
@@ -189,7 +189,7 @@ class RefusedBefore(Question[str | None]):
 
 
 @dataclass(frozen=True)
-class LostShare(Question[float]):
+class MissingShare(Question[float]):
     """The share of the mirror's sources that the library lacks."""
 
 
@@ -214,7 +214,7 @@ class Facts:
     sources: Mapping[str, FullStamp | None]
     records: Mapping[str, Output]
     files: Mapping[str, Stamp]
-    whole: bool = True
+    whole_library: bool = True
     gap: str | None = None
     """Why the sources may not be all that the library has."""
     unrecorded: Collection[str] = ()
@@ -257,13 +257,13 @@ class Orders:
     """Sources whose audio must be of the present edition and certificate."""
     verify: Collection[str] = ()
     """Sources whose records are not to be trusted."""
-    anew: Collection[str] = ()
+    for_budget: Collection[str] = ()
     """Sources that a budget wants encoded again."""
     spared: Collection[str] = ()
     """Orphans that are not to be pruned, since a step to prune or move them has failed."""
-    played: bool = False
+    by_bandit: bool = False
     """Whether audio must have the very codec that is chosen, since a bandit learns from it."""
-    given: Collection[str] | None = None
+    flags_given: Collection[str] | None = None
     """The settings that were given, if the mirror remembers none."""
-    jobs_write: bool = False
-    """Whether writing is left to jobs. The plan then only prunes, and names what is owed."""
+    defers_writes: bool = False
+    """Whether writing is left to a daemon's jobs. The plan then only prunes and keeps."""

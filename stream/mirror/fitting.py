@@ -131,7 +131,7 @@ class Fitter:
         return {
             name: _as_need(self.budget, output, sizes.get(name) or facts.files[output.target].size)
             for name, output in outputs.items()
-            if output.sound and name not in orders.anew
+            if output.sound and name not in orders.for_budget
             if output.condition != "edited" or orders.overwrite
         }
 

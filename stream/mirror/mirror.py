@@ -76,7 +76,7 @@ class Mirror:
             overwrite=settings.overwrite,
             redo=scan.files.keys() if request.redo else (),
             verify=scan.files.keys() if request.verify else (),
-            given=request.given,
+            flags_given=request.given,
         )
         fitter = None if self.profile.budget is None else Fitter(self.observer, request.redo)
         sync = Sync(self.observer, scan, orders, caller, fitter=fitter)
@@ -121,10 +121,10 @@ class Mirror:
             prune=settings.prune and not self.refusal,
             overwrite=settings.overwrite,
             redo={name for name, stamp in stamps.items() if self._is_sent_again(name, stamp)},
-            played=settings.deliver == "played",
+            by_bandit=settings.deliver == "played",
         )
         scan = Scan(stamps, whole=False, routed=True)
-        sync = Sync(self.observer, scan, orders, Caller(urgency, choose, self.lost_share), ids)
+        sync = Sync(self.observer, scan, orders, Caller(urgency, choose, self.missing_share), ids)
         await sync.run()
         return sync.report
 
@@ -144,17 +144,17 @@ class Mirror:
         sync = self._new_survey(scan, urgency)
         plan = await sync.run()
         if scan.whole:
-            self.refusal, self._lost = plan.prune_refusal, (plan.lost_share, time.monotonic())
+            self.refusal, self._lost = plan.prune_refusal, (plan.missing_share, time.monotonic())
         return plan, sync
 
     def _new_survey(self, scan: Scan, urgency: Urgency) -> Sync:
         settings = self.profile.settings
-        orders = Orders(settings.prune, settings.max_prune, settings.overwrite, jobs_write=True)
+        orders = Orders(settings.prune, settings.max_prune, settings.overwrite, defers_writes=True)
 
         async def choose() -> Choice:
             raise AssertionError("a survey encodes nothing")
 
-        return Sync(self.observer, scan, orders, Caller(urgency, choose, self.lost_share))
+        return Sync(self.observer, scan, orders, Caller(urgency, choose, self.missing_share))
 
     async def recorded(self) -> Scan:
         """The sources that have a record, for a daemon that does not scan its libraries."""
@@ -162,7 +162,7 @@ class Mirror:
         stamps = await asyncio.to_thread(self.observer.stamps, names)
         return Scan(stamps, whole=False, routed=True)
 
-    async def lost_share(self) -> float:
+    async def missing_share(self) -> float:
         """The share of the recorded sources that the libraries lack. A sample mostly tells."""
         if time.monotonic() - self._lost[1] < _TRUSTED_SECONDS:
             return self._lost[0]
@@ -173,8 +173,8 @@ class Mirror:
             return 0.0
         scan = await asyncio.to_thread(scan_libraries, self._context.libraries)
         _, plan = await self._new_survey(scan, Priority.INSPECT).plan()
-        self._lost = plan.lost_share, time.monotonic()
-        return plan.lost_share
+        self._lost = plan.missing_share, time.monotonic()
+        return plan.missing_share
 
     async def _recover(self, dry_run: bool = False) -> None:
         """Before the first sync, finish what a crash interrupted."""

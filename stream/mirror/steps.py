@@ -95,8 +95,10 @@ class Plan:
     refused: dict[str, JobError] = field(default_factory=dict)
     lost: list[Output] = field(default_factory=list)
     """The records whose files have newly gone."""
-    owed: dict[str, bool] = field(default_factory=dict)
-    """The sources that are left to jobs, and whether each is a repair."""
+    owed: list[str] = field(default_factory=list)
+    """The sources that are left to jobs."""
+    owed_repairs: list[str] = field(default_factory=list)
+    """Those of them whose outputs are wrong or damaged."""
     orphans: list[Output] = field(default_factory=list)
     awaited: set[str] = field(default_factory=set)
     """The orphans that stay until a renamed source has its output."""
@@ -108,7 +110,7 @@ class Plan:
     edited: list[str] = field(default_factory=list)
     strangers: dict[str, str] = field(default_factory=dict)
     """The identity that was refused each target, for being from another library."""
-    lost_share: float = 0.0
+    missing_share: float = 0.0
     grades: dict[str, float] = field(default_factory=dict)
 
     @property

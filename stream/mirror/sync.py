@@ -73,7 +73,7 @@ class Sync:
         answerer = Answerer(self._observer, facts, self._caller)
         plan = await self._decide(facts, answerer)
         while self._fitter and (more := await self._fitter.fit(facts, plan, self._orders)):
-            self._orders = replace(self._orders, anew={*self._orders.anew, *more})
+            self._orders = replace(self._orders, for_budget={*self._orders.for_budget, *more})
             plan = await self._decide(facts, answerer)
         if self._fitter:
             self._policy = self._fitter.budget
@@ -248,12 +248,12 @@ class Sync:
         orders, done = self._orders, self.report.outcomes.keys()
         self._orders = replace(
             orders,
-            given=None,
+            flags_given=None,
             max_prune=orders.max_prune if plan.prune_refusal else "100%",
             spared={*orders.spared, *spared},
             redo={*orders.redo} - done,
             verify={*orders.verify} - done,
-            anew={*orders.anew} - done,
+            for_budget={*orders.for_budget} - done,
         )
 
     async def _look_again_at(self, names: Collection[str]) -> None:
@@ -268,7 +268,7 @@ class Sync:
         def holds(question: q.Question[Any]) -> bool:
             if isinstance(question, q.Read):
                 return question.name not in names
-            if isinstance(question, q.Identify | q.CheckWhole | q.Preview):
+            if isinstance(question, q.Identify | q.RefuseIfCutShort | q.DigestOfCopy):
                 return question.source.name not in names
             return isinstance(question, q.Choose)
 

@@ -94,6 +94,11 @@ class Output(NamedTuple):
         return parse_codec(self.result["codec"]) if self.sound else None
 
     @property
+    def is_copy(self) -> bool:
+        """Whether its source was copied, and not encoded."""
+        return self.sound is None
+
+    @property
     def checked(self) -> bool:
         """Whether it is known to match its `source`. An adopted or older one is not, at first."""
         return self.source.tags is not None

@@ -79,8 +79,8 @@ class World:
         sources = {n: self.library[n].stamp for n in sorted(names or self.library)}
         records = {n: r for n, r in self.records.items() if names is None or n in names}
         files = {r.target: self.files[t][1] for r in records.values() if (t := self.find(r.target))}
-        facts = q.Facts("p", sources, records, files, whole=names is None, key=self.key)
-        if facts.whole:
+        facts = q.Facts("p", sources, records, files, whole_library=names is None, key=self.key)
+        if facts.whole_library:
             facts.unrecorded = [t for t in self.unrecorded() if kind_of(t) == "audio"]
         for _ in range(200):
             found = decide(facts, self.recipe, orders)
@@ -108,13 +108,13 @@ class World:
     def answer_Identify(self, source, copied):
         return identity(source.name, self.library[source.name])
 
-    def answer_CheckWhole(self, source):
+    def answer_RefuseIfCutShort(self, source):
         return None
 
-    def answer_Preview(self, source):
+    def answer_DigestOfCopy(self, source):
         return self.copy_of(source.name).digest
 
-    def answer_Absence(self, name):
+    def answer_WhyAbsent(self, name):
         return None if name in self.library else "gone"
 
     def answer_ReadEntries(self, source):
@@ -130,7 +130,7 @@ class World:
         targets = {t: self.records[t].target for t in tracks.values() if t in self.records}
         return q.Entries(tracks, targets, mentions)
 
-    def answer_Render(self, source, target, outputs):
+    def answer_DigestOfCompanion(self, source, target, outputs):
         return self.rendered(source.name, outputs).digest
 
     def answer_LookAt(self, target):
@@ -142,7 +142,7 @@ class World:
     def answer_IsDamaged(self, target, name, copied):
         return self.read(target).state == "damaged"
 
-    def answer_Describe(self, target):
+    def answer_RecordFromMark(self, target):
         content, stamp = self.files[self.find(target)]
         if content.marked is None or content.state != "ours":
             return None
@@ -190,7 +190,7 @@ class World:
     def answer_RefusedBefore(self, target):
         return None
 
-    def answer_LostShare(self):
+    def answer_MissingShare(self):
         return 0.0
 
     def answer_Choose(self):
