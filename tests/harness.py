@@ -12,7 +12,6 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
-import av
 import mutagen
 import numpy as np
 import paho.mqtt.client as paho
@@ -65,17 +64,6 @@ def write_tune(path, seconds=1.5, seed=0, channels=1):
     write_pcm(path, samples.astype(np.float32))
     os.utime(path, (time.time() - 100,) * 2)
     return path
-
-
-def is_same_song(one, other):
-    """Whether two short tunes decode to the same length, and to nearly the same waveform."""
-    one, other = _samples(one), _samples(other)
-    return len(one) == len(other) and np.corrcoef(one, other)[0, 1] > 0.8
-
-
-def _samples(path):
-    with av.open(path) as container:
-        return np.hstack([frame.to_ndarray().ravel() for frame in container.decode(audio=0)])
 
 
 def retitle(path, title):

@@ -232,8 +232,8 @@ def _too_small(budget: Budget, lack: float) -> InputError:
         f"this library does not fit in {format_bytes(budget.limit)}: at "
         f"{budget.codec(budget.low).name}, the least that would do is "
         f"{format_bytes(math.ceil(enough / step) * step)}. Less would do with a lower "
-        "setting among --codecs, with smaller --art, with fewer files copied or included, or with "
-        "--overwrite if you have changed outputs"
+        "setting among --codecs, with smaller --art, with fewer files copied or included, with "
+        "--prune if outputs have no source, or with --overwrite if you have changed outputs"
     )
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import files_in, is_same_song
+from tests.harness import files_in
+from tests.stream.mirror.checks import faults
 
 
 @pytest.fixture
@@ -37,9 +38,7 @@ def outputs(top):
 
 
 def wrong_songs(top):
-    return {
-        n for n in range(5) if not is_same_song(top / f"library/{n}.flac", top / f"mirror/{n}.opus")
-    }
+    return {int(Path(name).stem) for name in faults(top / "library", top / "mirror")}
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -18,7 +18,8 @@ from stream.model.jobs import JobRequest
 from stream.model.mirror import Request
 from stream.settings import Settings
 from stream.workers import making
-from tests.harness import files_in, is_same_song, retitle, write_tune
+from tests.harness import files_in, retitle, write_tune
+from tests.stream.mirror.checks import plays
 from tests.stream.mirror.scheduler import Killed, Scheduler
 
 pytestmark = pytest.mark.slow
@@ -163,7 +164,7 @@ class History:
         for track in self.tracks():
             name = str(track.relative_to(self.library).with_suffix(".opus"))
             if name not in self.theirs:
-                assert is_same_song(track, self.out / name), f"{name} holds the wrong song"
+                assert plays(self.out / name, track), f"{name} holds the wrong song"
                 assert mutagen.File(self.out / name)["title"] == mutagen.File(track)["title"]
         assert {name: (self.out / name).read_bytes() for name in self.theirs} == self.theirs
 
