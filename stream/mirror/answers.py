@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from stream.background import in_pages
@@ -155,8 +155,8 @@ class Answerer:
                 return tasks.check_whole, path(source.name), source.stamp
             case q.DigestOfCopy(source):
                 return making.preview, path(source.name), source, self._observer.recipe.style
-            case q.IsDamaged(target, name, copied):
-                return examining.is_damaged, root / target, libraries.path(name), copied
+            case q.IsDamaged(target, output):
+                return examining.is_damaged, root / target, output, path(output.name)
             case q.RecordFromMark(target):
                 return examining.describe, root / target, target
             case q.IsMarked(target):
@@ -179,11 +179,18 @@ class Answerer:
             case q.RecordFromMark(target):
                 return found or self._record_of_former_profile(target)
             case q.ReadEntries():
-                tracks, mentions = found
-                target_of = self._store.outputs.target_of
-                targets = {track: target_of(self._profile, track) for track in tracks.values()}
-                return q.Entries(tracks, targets, mentions)
+                return self._entries(*found)
         return found
+
+    def _entries(
+        self, tracks: dict[str, str], missing: dict[str, list[str]], mentions: set[str]
+    ) -> q.Entries:
+        """An entry whose track has left the library names its output, while that is there."""
+        target_of = partial(self._store.outputs.target_of, self._profile)
+        for entry, names in missing.items():
+            if orphan := next(filter(target_of, names), None):
+                tracks[entry] = orphan
+        return q.Entries(tracks, {track: target_of(track) for track in tracks.values()}, mentions)
 
     def _is_recorded(self, target: str) -> bool:
         key = self._facts.key

@@ -16,7 +16,7 @@ from stream.mirror.order import real_target
 from stream.mirror.steps import Step
 from stream.model.budget import Policy
 from stream.model.codecs import Codec
-from stream.model.jobs import JobError, StaleError, Stamp, fold
+from stream.model.jobs import JobError, StaleError, Stamp, attempt, fold
 from stream.model.outputs import Output
 from stream.workers import making, tasks
 from stream.workers.leases import Urgency
@@ -74,20 +74,21 @@ class Applier:
     async def close(self) -> None:
         await _remove(list(self._aside.values()))
 
-    async def recover(self, dry_run: bool) -> None:
+    async def recover(self, unfinished: Sequence[Output], dry_run: bool) -> None:
         """Record the outputs that were renamed into place just before a crash."""
-        outputs, profile = self._context.store.outputs, self._observer.profile.name
-        unfinished = outputs.unfinished(profile)
         for output in unfinished:
-            place = await asyncio.to_thread(self._folder.look_at, output.target)
+            stamp = await asyncio.to_thread(attempt, self._stamp_if_ours, output)
             known = [each.digest for each in self._folder.holders(output.target)]
-            if place.digest == output.digest and output.digest not in known:
-                old = outputs.get(profile, output.name)
+            if isinstance(stamp, Stamp) and output.digest not in known:
+                old = self._context.store.outputs.get(output.profile, output.name)
                 if old and fold(old.target) != fold(output.target) and not dry_run:
-                    await asyncio.to_thread(self._delete_if_ours, old)
-                await self._ledger.finish(output._replace(stamp=place.stamp))
-        if unfinished:
-            await self._ledger.drop_unfinished()
+                    await asyncio.to_thread(attempt, self._delete_if_ours, old)
+                # It is left unchecked, since what a companion mentions was not stored.
+                source = output.source._replace(tags=None)
+                await self._ledger.finish(output._replace(source=source, stamp=stamp))
+            if not dry_run:
+                await asyncio.to_thread(self._folder.sweep, self._path(output).parent)
+        await self._ledger.drop_unfinished()
 
     # Making an output.
 
@@ -172,7 +173,7 @@ class Applier:
 
     def _check(self, step: Step, made: Path) -> dict[Path, Stamp]:
         """The files that this step ends, if all is as it expects."""
-        self._refuse_if_away()
+        self._folder.refuse_if_away()
         ending = {}
         for old in step.removes:
             if stamp := self._stamp_if_ours(old):
@@ -199,8 +200,7 @@ class Applier:
             if _is_in_the_way(old, path) or not fits_beside:
                 self._delete(old)
         if made != part and (_is_in_the_way(made, path) or made not in ending):
-            shutil.move(made, part, shutil.copyfile)
-            tasks.flush(part)
+            self._move(made, part)
             self._remove_empty_folders(made)
             made = part
         self._rename(made, step.target)
@@ -216,9 +216,24 @@ class Applier:
         with self._explaining_names(made, root / target):
             for folder in reversed(folders[:-1]):
                 folder.mkdir(exist_ok=True)
-            made.replace(root / target)
+            self._move(made, root / target)
         for folder in folders:
             tasks.flush(folder)
+
+    def _move(self, old: Path, new: Path) -> None:
+        """Rename a file. To another disk, as behind a link, it is first copied beside its place."""
+        try:
+            old.replace(new)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            beside = new.with_name(self._folder.new_part().name)
+            try:
+                tasks.flush(shutil.copyfile(old, beside))
+                beside.replace(new)
+            finally:
+                beside.unlink(missing_ok=True)
+            old.unlink()
 
     @contextmanager
     def _explaining_names(self, made: Path, path: Path) -> Iterator[None]:
@@ -234,14 +249,15 @@ class Applier:
 
     def _set_aside(self, step: Step) -> None:
         assert step.base
-        self._refuse_if_away()
+        self._folder.refuse_if_away()
         if self._stamp_if_ours(step.base):
-            self._aside[step.target] = self._path(step.base).replace(self._folder.new_part())
+            self._aside[step.target] = self._folder.new_part()
+            self._move(self._path(step.base), self._aside[step.target])
             self._remove_empty_folders(self._path(step.base))
 
     def _prune(self, step: Step) -> None:
         assert step.record
-        self._refuse_if_away()
+        self._folder.refuse_if_away()
         name, observer = step.name, self._observer
         if outage := self._context.libraries.away():
             raise JobError("io", outage.message)
@@ -274,10 +290,6 @@ class Applier:
 
     def _path(self, output: Output) -> Path:
         return self._aside.get(output.target) or self._folder.root / real_target(output)
-
-    def _refuse_if_away(self) -> None:
-        if outage := self._folder.away():
-            raise JobError("io", outage.message)
 
 
 def _may_be_one_file(one: Path, other: Path) -> bool:

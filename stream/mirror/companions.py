@@ -33,15 +33,16 @@ class Companions:
         self._libraries = libraries
         self._listings: dict[str, dict[str, list[str]]] = {}
 
-    def read(self, source: Source) -> tuple[dict[str, str], set[str]]:
-        """The track that each entry means, and all the names that the companion depends on."""
+    def read(self, source: Source) -> tuple[dict[str, str], dict[str, list[str]], set[str]]:
+        """Each entry's track, the names that the others may mean, and all that it depends on."""
         name = source.name
         if source.stamp.size > MAX_BYTES:
             raise JobError("audio", f"a {kind_of(name)} may have at most {MAX_BYTES >> 20} MB")
         if kind_of(name) == "lyrics":
             track = self._find(name)
-            return {name: track} if track else {}, {name}
+            return {name: track} if track else {}, {}, {name}
         tracks: dict[str, str] = {}
+        missing: dict[str, list[str]] = {}
         mentions: set[str] = set()
 
         @lru_cache(_MOST_MENTIONS)
@@ -50,13 +51,15 @@ class Companions:
             track = next(filter(None, map(self._find, names)), None)
             if track:
                 tracks[entry] = track
+            elif len(mentions) <= _MOST_MENTIONS:
+                missing[entry] = names
             if len(mentions) <= _MOST_MENTIONS:
                 mentions.update([track] if track else names)
 
         for _, entry in self._lines(source):
             if entry and len(entry["path"]) <= _LONGEST_PATH:
                 look_up(entry["path"])
-        return tracks, mentions if len(mentions) <= _MOST_MENTIONS else {ANY_TRACK}
+        return tracks, missing, mentions if len(mentions) <= _MOST_MENTIONS else {ANY_TRACK}
 
     def digest(self, source: Source, target: str, outputs: Mapping[str, str]) -> str:
         """That of the file which `write` would make."""
@@ -133,7 +136,7 @@ class Companions:
             for each in sorted(self._list(folder)):
                 for key in _keys(each):
                     listing.setdefault(key, []).append(each)
-        keys = _keys(wanted)[: 3 if stem else 2]
+        keys = _keys(wanted)[: None if stem else 2]
         return (name for key in keys for name in self._listings[folder].get(key, ()))
 
     def _list(self, folder: str) -> list[str]:
@@ -145,9 +148,9 @@ class Companions:
             return []
 
 
-def _keys(name: str) -> tuple[str, str, str]:
-    folded = fold(name)
-    return f"={name}", f"~{folded}", f".{os.path.splitext(folded)[0]}"
+def _keys(name: str) -> tuple[str, ...]:
+    stem = os.path.splitext(name)[0]
+    return f"={name}", f"~{fold(name)}", f".={stem}", f".~{fold(stem)}"
 
 
 def _as_entry(output: str, companion: str, is_sheet: bool) -> str:

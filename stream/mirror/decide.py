@@ -42,7 +42,7 @@ is called again.
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import basename, splitext
 from typing import Any
 
@@ -101,7 +101,7 @@ class _Decider:
         self.needs: dict[str, _Need] = {}
         self.steps: dict[str, Step] = {}
         self.taken: dict[str, tuple[str, str]] = {}
-        """The name and the target of each output that has no record there yet, by `_name_key`."""
+        """The name and the target of each output that this plan places, by `_name_key`."""
         self.folders: dict[str, str] = {}
         """Each folder that this plan writes to, by `_name_key`."""
         self.spares: dict[str, deque[Output]] = {}
@@ -112,16 +112,16 @@ class _Decider:
         facts, plan = self.facts, self.plan
         self._for_each(facts.records.keys() - facts.sources.keys(), self._note_orphan)
         self._for_each(facts.sources, self._examine)
-        self._refuse_if_flags_are_missing()
         if self.orphans or not self.orders.defers_writes:
             self._for_each(self.needs, self._identify_if_twin)
+        self._refuse_if_flags_are_missing()
         if facts.whole_library:
             self._judge_library()
-        tracks = [name for name in self.needs if kind_of(name) not in COMPANIONS]
+        tracks = {n: need for n, need in self.needs.items() if kind_of(n) not in COMPANIONS}
         if not self.orders.defers_writes:
             self._for_each(tracks, self._write)
             self._make_moves()
-        self._prune(awaited=[name for name in tracks if name not in self.steps])
+        self._prune(unserved=[need for name, need in tracks.items() if name not in self.steps])
         if self.orders.defers_writes:
             plan.owed += self.needs
             plan.owed_repairs = [name for name, need in self.needs.items() if need.repairs]
@@ -134,7 +134,7 @@ class _Decider:
         return self._in_batches()
 
     def _for_each(self, sources: Iterable[str], consider: Callable[[str], None]) -> None:
-        """Take each through one stage. A JobError refuses that source, and no other."""
+        """Take each through one stage. A JobError refuses that source, or spares that orphan."""
         questions: list[q.Question[Any]] = []
         for name in sorted(sources) if isinstance(sources, set) else list(sources):
             try:
@@ -144,7 +144,9 @@ class _Decider:
             except JobError as error:
                 self.needs.pop(name, None)
                 self.steps.pop(name, None)
-                if self.orders.defers_writes and name not in self.facts.failures:
+                if name in self.orphans:
+                    self.plan.not_pruned[self.orphans[name].target] = error.message
+                elif self.orders.defers_writes and name not in self.facts.failures:
                     self.plan.owed.append(name)  # its job will report the error
                 else:
                     self.plan.refused[name] = error
@@ -217,7 +219,7 @@ class _Decider:
             condition = "lost"
         elif place.digest == output.digest:
             condition = "good"
-        elif self.ask(q.IsDamaged(output.target, output.name, output.is_copy)):
+        elif self.ask(q.IsDamaged(output.target, output)):
             return output._replace(condition="damaged", digest=place.digest)
         return output._replace(condition=condition, stamp=place.stamp)
 
@@ -271,7 +273,8 @@ class _Decider:
         if source.identity != own.source.identity:
             self.needs[name] = _Need(source, own, "its content has changed")
             return
-        if kind_of(name) in COMPANIONS and (name in orders.redo or not own.checked):
+        is_in_doubt = name in orders.redo or name in orders.verify or not own.checked
+        if kind_of(name) in COMPANIONS and is_in_doubt:
             self.needs[name] = _Need(source, own, "its tracks may have changed")
             return
         likeness = self._likeness(source, own)
@@ -299,7 +302,7 @@ class _Decider:
         verifying, was = source.name in self.orders.verify, output.source
         if output.is_copy:  # a copy's identity covers its tags
             comparable = verifying and output.condition == "good" and self.recipe.is_met_by(output)
-            if comparable and kind_of(source.name) not in COMPANIONS:
+            if comparable:
                 return (
                     "same" if self.ask(q.DigestOfCopy(source)) == output.digest else "other audio"
                 )
@@ -366,13 +369,15 @@ class _Decider:
         if self.orders.flags_given is None:
             return
         missing: dict[str, dict[object, None]] = defaultdict(dict)
+        arriving = {need.source.identity for need in self.needs.values()} - {None}
+        renamed = [each for each in self.orphans.values() if each.source.identity in arriving]
+        owned = [need.own for need in self.needs.values() if need.own]
         affected = set()
-        for name, need in self.needs.items():
-            if need.own and need.own.condition != "lost":
-                for setting, value in self.recipe.differences(need.own).items():
-                    if setting not in self.orders.flags_given:
-                        missing[setting][value] = None
-                        affected.add(name)
+        for output in (each for each in (*owned, *renamed) if each.condition != "lost"):
+            for setting, value in self.recipe.differences(output).items():
+                if setting not in self.orders.flags_given:
+                    missing[setting][value] = None
+                    affected.add(output.name)
         if missing:
             flags = {setting: next(iter(values)) for setting, values in missing.items()}
             if "codecs" in missing:
@@ -483,7 +488,7 @@ class _Decider:
             assert base.sound and base.codec
             self._refuse_if_cut_short(source, base)
             certified = self._is_certified(base.sound)
-            step = self._claim_target(need, self._target(need, base.codec.extension))
+            step = self._step_to(need, self._target(need, base.codec.extension))
             as_it_is = likeness == "same" and base.look == self.recipe.look(step.target)
             step = replace(step, base=base, base_as_it_is=as_it_is, certified=certified)
             return replace(step, verb="retag") if base.name == source.name else step
@@ -526,12 +531,13 @@ class _Decider:
         return self._is_orphan(output)
 
     def _is_orphan(self, output: Output) -> bool:
-        is_a_source = output.profile == self.facts.profile and output.name in self.facts.sources
-        return not is_a_source and bool(self.ask(q.WhyAbsent(output.name)))
+        if output.profile != self.facts.profile:  # this profile's excludes do not count for it
+            return self.ask(q.WhyAbsent(output.name)) == "gone"
+        return output.name not in self.facts.sources and bool(self.ask(q.WhyAbsent(output.name)))
 
     def _encode(self, need: _Need) -> Step:
         choice = self.ask(q.Choose())
-        step = self._claim_target(need, self._target(need, choice.codec.extension))
+        step = self._step_to(need, self._target(need, choice.codec.extension))
         return replace(step, verb="encode", codec=choice.codec, certified=choice.certified)
 
     def _copy(self, need: _Need) -> None:
@@ -547,7 +553,7 @@ class _Decider:
         copies = (each for each in self._outputs_of_its_content(need) if each.look == look)
         spares = (self._inspected(each) for each in copies if self._is_spare(each))
         base = next((each for each in spares if each.condition == "good"), None)
-        self.steps[name] = replace(self._claim_target(need, target), base=base, base_as_it_is=True)
+        self.steps[name] = replace(self._step_to(need, target), base=base, base_as_it_is=True)
 
     def _may_adopt_file_at(self, need: _Need, target: str) -> bool:
         """Whether a file is there that no other source claims, and this one has no other."""
@@ -562,7 +568,6 @@ class _Decider:
         assert place.digest and place.stamp
         result = {"codec": "copy", "bytes": place.stamp.size, "notes": []}
         look = self.recipe.look(target)
-        self._take(source.name, target)
         self._keep(
             Output(
                 self.facts.profile, source, target, None, look, place.digest, result, place.stamp
@@ -572,43 +577,53 @@ class _Decider:
     # Under which name?
 
     def _target(self, need: _Need, extension: str | None, called: str | None = None) -> str:
-        """The target that it has, or else the first of its names that no other source has.
+        """Reserve the target that it has, or else the first of its names that no other source has.
 
         Of x.flac and x.wav, the first by name gets x.opus, and the other x.wav.opus. Lyrics are
         `called` after their track's output.
         """
         name, own, plain = need.source.name, need.own, not self.recipe.portable
-        candidates = names.candidates(called or name, extension, self.facts.profile, plain)
-        if own and plain:
-            listed = list(candidates)
-            if own.target in listed:
-                return own.target
-            candidates = iter(listed)
-        elif own and own.look.portable and called is None:
+        candidates = partial(names.candidates, called or name, extension, self.facts.profile, plain)
+        if own is None:
+            may_stay = False
+        elif plain:
+            may_stay = own.target in candidates()
+        else:
             has_its_suffix = suffix_of(own.target) == (extension or suffix_of(name))
-            if has_its_suffix:
-                return own.target
+            may_stay = own.look.portable and has_its_suffix and called is None
+        target = own.target if own and may_stay else self._first_free(need, candidates())
+        self._take(name, target)
+        return target
+
+    def _first_free(self, need: _Need, candidates: Iterable[str]) -> str:
+        name, plain = need.source.name, not self.recipe.portable
         for candidate in candidates:
-            target = candidate if plain else self._respelt(candidate)
-            rival = self._rival(need, target)
-            if rival is None:
-                return target
-            if plain and rival != target:
-                cause = f"this disk takes {self._path(target)} for {rival}; use --names portable"
-                raise JobError("output", cause)
+            key = self._name_key(candidate)
+            holder, rival = self.taken.get(key) or self._in_use.get(key) or (name, None)
+            if holder == name:
+                # While its questions are open, other sources go on and ask about other names.
+                self.taken[key] = name, candidate
+                target = candidate if plain else self._respelt(candidate)
+                rival = self._rival(name, target)
+                if rival is None:
+                    return target
+                del self.taken[key]
+            if plain and rival != candidate:
+                clash = f"this disk takes {self._path(candidate)} for {rival}"
+                raise JobError("output", f"{clash}; use --names portable")
         raise JobError("output", f"every name for its output in {self.facts.root} is another's")
 
-    def _rival(self, need: _Need, target: str) -> str | None:
-        """The target of another source that this one would clash with. An orphan gives way."""
-        name, key = need.source.name, self._name_key(target)
-        if key in self.taken:
-            taker, taken = self.taken[key]
-            return None if taker == name else taken
-        if need.own and need.own.target == target:
-            return None
+    @cached_property
+    def _in_use(self) -> dict[str, tuple[str, str]]:
+        """The name and the target of each source that has a record, by `_name_key`."""
+        records = (self.facts.records.get(name) for name in self.facts.sources)
+        return {self._name_key(each.target): (each.name, each.target) for each in records if each}
+
+    def _rival(self, name: str, target: str) -> str | None:
+        """The target of any profile's record that clashes with this one. An orphan gives way."""
         for holder in self.ask(q.Holders(target)):
             is_its_own = (holder.profile, holder.name) == (self.facts.profile, name)
-            clashes = self._name_key(holder.target) == key and not is_its_own
+            clashes = self._name_key(holder.target) == self._name_key(target) and not is_its_own
             if clashes and not self._is_orphan(holder):
                 return holder.target
         return None
@@ -643,17 +658,18 @@ class _Decider:
 
     # May it be written there?
 
-    def _claim_target(self, need: _Need, target: str) -> Step:
-        """Check and reserve a target, and give a step for it. The caller may change its verb."""
+    def _step_to(self, need: _Need, target: str) -> Step:
+        """Check that a target may be written, and give a step for it. Callers set its verb."""
         place = self.ask(q.LookAt(target))
         self._check_place(need, target, place)
         removes: tuple[Output, ...] = ()
         if need.own and self.facts.key(need.own.target) != self.facts.key(target):
             own = self._inspected(need.own)
-            if own.condition in ("good", "damaged"):  # an edited one is its editor's now
+            if own.condition == "edited":  # it is the user's now
+                self.plan.edited.append(own.target)
+            elif own.condition != "lost":
                 self._refuse_if_wrong_library(need, own)
                 removes = (own,)
-        self._take(need.source.name, target)
         step = Step("copy", need.source, target, need.why, repairs=need.repairs)
         return replace(step, replaces=place.digest, removes=removes, blockers=place.blockers)
 
@@ -730,29 +746,33 @@ class _Decider:
             elif base.is_copy:  # the source is as quick to copy
                 self.steps[name] = replace(step, base=None)
 
-    def _prune(self, awaited: list[str]) -> None:
-        """Delete the orphans, but for those whose audio an `awaited` source has yet to be given."""
-        wanted = {self.needs[name].source.identity for name in awaited if name in self.needs}
+    def _prune(self, unserved: list[_Need]) -> None:
+        """Delete the orphans. `unserved` sources get no output from this plan.
+
+        An orphan with the content of such a source waits for its job. It also stays if that source
+        could not be read, since it may be the last whole copy.
+        """
+        blocked = {name for name, error in self.plan.refused.items() if error.reason == "output"}
+        wanted = {n.source.identity for n in unserved if n.source.name not in blocked} - {None}
 
         def consider(name: str) -> None:
             orphan = self.orphans[name]
-            if orphan.target not in self.facts.files:
-                self.steps[name] = Step(
-                    "forget", orphan.source, orphan.target, "it is gone", orphan
-                )
+            source, target = orphan.source, orphan.target
+            if target not in self.facts.files and self.ask(q.LookAt(target)).digest is None:
+                self.steps[name] = Step("forget", source, target, "it is gone", orphan)
             elif not self._may_prune or name in self.orders.spared:
                 return
-            elif orphan.source.identity in wanted:
+            elif source.identity in wanted and self.orders.defers_writes:
                 self.plan.awaited.add(name)
-            elif (found := self._inspected(orphan)).condition == "edited":
-                cause = f"{self._path(found.target)} was changed after codecrace wrote it"
-                self.plan.not_pruned[found.target] = cause
+            elif source.identity in wanted:
+                raise JobError("output", f"{self._path(target)} is of a renamed file that failed")
             else:
-                self.steps[name] = Step(
-                    "prune", found.source, found.target, "it has no source", found
-                )
+                found = self._inspected(orphan)
+                if found.condition == "edited":
+                    cause = f"{self._path(target)} was changed after codecrace wrote it"
+                    raise JobError("output", cause)
+                self.steps[name] = Step("prune", source, target, "it has no source", found)
 
-        wanted.discard(None)
         self._for_each(self.orphans.keys() - self.moved, consider)
 
     def _refuse_if_blocked(self, name: str) -> None:
@@ -837,9 +857,7 @@ class _Decider:
         ):
             self._keep(own._replace(source=need.source))
         else:
-            self.steps[name] = replace(
-                self._claim_target(need, target), verb="rewrite", outputs=outputs
-            )
+            self.steps[name] = replace(self._step_to(need, target), verb="rewrite", outputs=outputs)
             self._refuse_if_blocked(name)
         self.steps[name] = replace(self.steps[name], mentions=entries.mentions)
 

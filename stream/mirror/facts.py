@@ -104,11 +104,10 @@ class LookAt(Question[Place]):
 
 @dataclass(frozen=True)
 class IsDamaged(Question[bool]):
-    """Whether this output of this source is empty, cut short, or does not decode."""
+    """Whether this output, which has changed, is empty, cut short, or does not decode."""
 
     target: str
-    name: str
-    copied: bool
+    output: Output = field(compare=False)
 
 
 @dataclass(frozen=True)

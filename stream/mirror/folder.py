@@ -16,7 +16,7 @@ from stream.library.scan import walk
 from stream.mirror.facts import Place
 from stream.mirror.safety import LibraryGuard
 from stream.mirror.turns import Turns
-from stream.model.jobs import Stamp, fold
+from stream.model.jobs import JobError, Stamp, fold
 from stream.model.mirror import Scan
 from stream.model.outputs import Output
 from stream.model.status import Outage
@@ -47,11 +47,12 @@ class OutputFolder:
             await asyncio.to_thread(self.marker.mkdir, parents=True, exist_ok=True)
             if not self._context.batch:
                 await self._store.commit(self._store.remember, key, True)
-        await asyncio.to_thread(self._sweep)
+        await asyncio.to_thread(self.sweep, self.root)
 
-    def _sweep(self) -> None:
+    def sweep(self, folder: Path) -> None:
+        """Remove our temporary files from one folder."""
         with suppress(OSError):
-            for leftover in self.root.glob(f"{self.marker.name}-*"):
+            for leftover in folder.glob(f"{self.marker.name}-*"):
                 leftover.unlink(missing_ok=True)
 
     def accept(self) -> None:
@@ -70,13 +71,17 @@ class OutputFolder:
             return None
         return Outage("output away", f"the output folder {self.root} {cause}", self.root)
 
+    def refuse_if_away(self) -> None:
+        if outage := self.away():
+            raise JobError("io", outage.message)
+
     @property
     def held_up(self) -> bool:
         """Whether an outage keeps work on this folder waiting."""
         return any(each.folder in (None, self.root) for each in self._context.outages.current)
 
     def new_part(self) -> Path:
-        """A temporary name. All lie at the top, so that sweeping needs no walk."""
+        """A temporary name. It lies at the top, so that sweeping needs no walk."""
         return self.root / f"{self.marker.name}-{secrets.token_hex(6)}.part"
 
     def name_key(self) -> Callable[[str], str]:

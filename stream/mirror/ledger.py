@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from stream.mirror.observe import Observer
 from stream.mirror.steps import Plan, Step
-from stream.model.jobs import JobError
+from stream.model.jobs import FullStamp, JobError
 from stream.model.kinds import kind_of
 from stream.model.outputs import Output
 
@@ -88,15 +88,18 @@ class Ledger:
     async def drop_unfinished(self) -> None:
         await self._store.commit(self._store.outputs.drop_unfinished, self._profile)
 
-    async def remember_failures(self, failures: Mapping[str, JobError]) -> None:
-        """Store each as a failed job, as a daemon would have."""
-        stamps = await asyncio.to_thread(self._observer.stamps, failures)
+    async def remember_failures(
+        self, failures: Mapping[str, JobError], stamps: Mapping[str, FullStamp | None]
+    ) -> None:
+        """Store each as a failed job, unless its file has changed since it had this stamp."""
+        now = await asyncio.to_thread(self._observer.stamps, failures)
 
         def write() -> None:
             for name, error in failures.items():
-                job = self._observer.job(name, stamps[name])
-                self._store.jobs.run_again(job)
-                self._store.jobs.finish(job, "failed", error.as_result())
+                if now[name] == stamps.get(name):
+                    job = self._observer.job(name, now[name])
+                    self._store.jobs.run_again(job)
+                    self._store.jobs.finish(job, "failed", error.as_result())
 
         if failures:
             await self._store.commit(write)
@@ -124,7 +127,6 @@ class Ledger:
             return
         for name in store.outputs.mentioning(self._profile, track.name):
             companion = store.outputs.get(self._profile, name)
-            if companion and companion.checked:
-                store.outputs.mark_unchecked(self._profile, name)
-                if not self._observer.context.batch:
-                    store.jobs.run_again(self._observer.job(name, companion.source.stamp))
+            store.outputs.mark_unchecked(self._profile, name)
+            if companion and not self._observer.context.batch:
+                store.jobs.run_again(self._observer.job(name, companion.source.stamp))

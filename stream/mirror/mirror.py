@@ -19,7 +19,7 @@ from stream.mirror.safety import remember_mount
 from stream.mirror.steps import Plan
 from stream.mirror.sync import Sync, is_disk_full
 from stream.model.budget import Policy
-from stream.model.jobs import FullStamp, Job, JobError
+from stream.model.jobs import FullStamp, Job
 from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.mirror import Report, Request, Scan
 from stream.model.outputs import Output
@@ -49,7 +49,7 @@ class Mirror:
         self._recipe = self.observer.recipe
         self._ledger = Ledger(self.observer)
         self._recovering = asyncio.Lock()
-        self._recovered = False
+        self._unfinished = self._store.outputs.unfinished(profile.name)
         self._lost = (0.0, float("-inf"))
         """The share of the recorded sources that were not found, and when."""
         self.refusal: str | None = None
@@ -98,7 +98,7 @@ class Mirror:
             raise
         report = sync.report
         new = {n: error for n, error in report.failures.items() if n not in report.failed_before}
-        await self._ledger.remember_failures(new)
+        await self._ledger.remember_failures(new, sync.scan.files)
         return report
 
     def _disk_full(self, fitter: Fitter | None) -> InputError:
@@ -179,12 +179,14 @@ class Mirror:
     async def _recover(self, dry_run: bool = False) -> None:
         """Before the first sync, finish what a crash interrupted."""
         async with self._recovering:
-            if self._recovered:
-                return
-            if not dry_run and (outage := await asyncio.to_thread(self.folder.away)):
-                raise JobError("io", outage.message)
-            await Applier(self.observer, self._ledger, Priority.INSPECT, Policy()).recover(dry_run)
-            self._recovered = True
+            if self._unfinished and self._context.batch and not dry_run:
+                await self._context.outages.wait(self.folder.away)
+            elif self._unfinished and not dry_run:
+                await asyncio.to_thread(self.folder.refuse_if_away)
+            if self._unfinished:
+                applier = Applier(self.observer, self._ledger, Priority.INSPECT, Policy())
+                await applier.recover(self._unfinished, dry_run)
+                self._unfinished = []
 
     async def outdated(self, choice: Choice) -> list[Job]:
         """The jobs whose outputs are missing, or predate the settings, certificate or edition."""

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from stream.model.codecs import EXTENSIONS
@@ -16,6 +17,7 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$
 _TRIES, _LIKELY = 1000, 5
 
 
+@lru_cache(4096)
 def portable(stem: str, suffix: str = "") -> str:
     """One level of a path, as FAT, exFAT and Windows take it.
 

@@ -46,7 +46,7 @@ class Sync:
     ) -> None:
         """`jobs` has the id of each source's job."""
         self._observer, self._context, self._folder = observer, observer.context, observer.folder
-        self._scan, self._orders, self._caller = scan, orders, caller
+        self.scan, self._orders, self._caller = scan, orders, caller
         self._jobs, self._fitter = jobs, fitter
         self._ledger = Ledger(observer, jobs)
         self._policy = Policy()
@@ -63,7 +63,7 @@ class Sync:
     async def plan(self) -> tuple[q.Facts, Plan]:
         """Observe and decide. If a budget wants more outputs encoded, decide again."""
         self.report.left_out = Counter()
-        facts = await self._observer.facts(self._scan, self.report.left_out)
+        facts = await self._observer.facts(self.scan, self.report.left_out)
         facts.answers, orders = self._answers, self._orders
         if not (orders.redo or orders.verify or orders.overwrite or self._jobs):
             failed_before = self._observer.failures(facts.sources)
@@ -121,7 +121,8 @@ class Sync:
         while True:
             with turns.watching() as touched:
                 facts, plan = await self.plan()
-                await self._refuse_if_away()
+                if not self._context.batch:  # a folder that is away seems to have lost every file
+                    await asyncio.to_thread(self._folder.refuse_if_away)
                 keys = self._take_keys(facts, plan, touched)
             if not touched.isdisjoint(keys):
                 self._forget_answers(())
@@ -143,11 +144,6 @@ class Sync:
 
     def _away(self) -> Outage | None:
         return self._context.libraries.away() or self._folder.away()
-
-    async def _refuse_if_away(self) -> None:
-        """A folder that is away seems to have lost every file, so no plan for it holds."""
-        if not self._context.batch and (outage := await asyncio.to_thread(self._folder.away)):
-            raise JobError("io", outage.message)
 
     def _take_keys(self, facts: q.Facts, plan: Plan, touched: Set[str]) -> set[str]:
         """A job waits its turn. Any other sync leaves to jobs the files that they have touched."""
@@ -243,7 +239,7 @@ class Sync:
                     wait = max(wait, RETRY_SECONDS[self._tries[name]])
                 self._tries[name] += 1
             await asyncio.sleep(wait)
-            await self._look_again_at(errors)
+            await self._look_again_at(errors.keys() - self._given_up.keys())
         # The run as a whole was judged safe, and what is done is not to be done again.
         orders, done = self._orders, self.report.outcomes.keys()
         self._orders = replace(
@@ -257,9 +253,9 @@ class Sync:
         )
 
     async def _look_again_at(self, names: Collection[str]) -> None:
-        scanned = [name for name in names if name in self._scan.files]
+        scanned = [name for name in names if name in self.scan.files]
         stamps = await asyncio.to_thread(self._observer.stamps, scanned)
-        self._scan = replace(self._scan, files=self._scan.files | stamps)
+        self.scan = replace(self.scan, files=self.scan.files | stamps)
         self._forget_answers(names)
 
     def _forget_answers(self, names: Collection[str]) -> None:

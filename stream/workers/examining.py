@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stream.model.audio import AudioError
 from stream.model.codecs import parse_codec
 from stream.model.jobs import FullStamp, Stamp
-from stream.model.kinds import kind_of
+from stream.model.kinds import COMPANIONS, kind_of
 from stream.model.outputs import Likeness, Output, Source, read_look, read_sound
+from stream.workers.making import copy_source
 from stream.workers.tasks import digest, unchanged
 
 _CHUNK = 1 << 20
@@ -36,22 +38,28 @@ def describe(path: Path, target: str) -> Output | None:
         return None
 
 
-def is_damaged(path: Path, source: Path | None, copied: bool) -> bool:
-    """Whether an output is empty, is cut short, or does not decode.
+def is_damaged(path: Path, output: Output, source: Path) -> bool:
+    """Whether an output that has changed is empty, is cut short, or does not decode.
 
-    A `copied` one has its source's faults, so it is judged beside its source.
+    A companion that lacks its last lines may have been edited so, and is not called damaged.
     """
     from stream.audio import audit
 
-    if path.stat().st_size == 0:
-        return True
-    if not copied:
-        return audit.is_damaged(path)
-    if source is None or not source.is_file():
+    size, kind = path.stat().st_size, kind_of(output.name)
+    if size == 0 or kind in COMPANIONS:
+        return size == 0
+    if kind == "picture":
+        with TemporaryDirectory() as folder, suppress(AudioError, FileNotFoundError):
+            whole = Path(folder, "picture")
+            copy_source(source, whole, output.look.style)
+            return _is_start_of(path, whole)
         return False
-    if kind_of(source) == "audio" and audit.is_damaged(path) and not audit.is_damaged(source):
-        return True
-    return kind_of(source) in ("audio", "picture") and _is_start_of(path, source)
+    if not output.is_copy:
+        return audit.is_damaged(path)
+    # A copy has its source's faults, such as the stray bytes in an old MP3.
+    if not source.is_file():
+        return size < output.result["bytes"] and audit.is_damaged(path)
+    return audit.is_damaged(path) and (_is_start_of(path, source) or not audit.is_damaged(source))
 
 
 def _is_start_of(short: Path, whole: Path) -> bool:

@@ -74,7 +74,7 @@ def _write(task: Assignment, source: Path, identity: str) -> Written:
         flush(_copy_base(base, part))
         return Written(wanted.result["codec"])
     if codec is None or wanted.sound is None:
-        return _copy(source, part, task.style)
+        return copy_source(source, part, task.style)
     codecs, floor, caps = wanted.sound
     if base:
         written = retag(source, _copy_base(base, part.with_suffix(".old")), part, codec, task.style)
@@ -101,7 +101,7 @@ def _copy_base(base: Base, copy: Path) -> Path:
     return copy
 
 
-def _copy(source: Path, part: Path, style: Style) -> Written:
+def copy_source(source: Path, part: Path, style: Style) -> Written:
     from stream.audio.pictures import fit_picture
     from stream.audio.restyle import restyle
 
@@ -122,7 +122,7 @@ def preview(path: Path, source: Source, style: Style) -> tuple[str, int]:
             return digest(path), source.stamp.size
         with TemporaryDirectory() as folder:
             part = Path(folder, "copy")
-            _copy(path, part, style)
+            copy_source(path, part, style)
             return digest(part), part.stat().st_size
 
 

@@ -45,6 +45,10 @@ def wrong_songs(top):
 def test_a_forgotten_flag_is_named_and_replaces_nothing(convert, tmp_path):
     before = outputs(tmp_path)
     assert "--codecs opus:40k" in convert(status=2).stderr
+    (tmp_path / "library").rename(tmp_path / "album")
+    (tmp_path / "library").mkdir()
+    (tmp_path / "album").rename(tmp_path / "library/album")
+    assert "--codecs opus:40k" in convert("--prune", status=2).stderr
     assert outputs(tmp_path) == before
 
 

@@ -46,7 +46,7 @@ def test_a_playlist_is_read_and_rewritten_in_less_memory_than_its_size(tmp_path)
     source = Source("all.m3u", FullStamp.of(playlist), audio=None)
     tracemalloc.start()
     try:
-        tracks, _ = companions.read(source)
+        tracks, *_ = companions.read(source)
         companions.write(source, "all.m3u", {"1.flac": "1.opus"}, part)
         peak = tracemalloc.get_traced_memory()[1]
     finally:

@@ -139,7 +139,7 @@ class World:
         content, stamp = self.files[self.find(target)]
         return q.Place(content.digest, stamp)
 
-    def answer_IsDamaged(self, target, name, copied):
+    def answer_IsDamaged(self, target, output):
         return self.read(target).state == "damaged"
 
     def answer_RecordFromMark(self, target):
