@@ -130,11 +130,11 @@ class OutputFolder:
         if fault := self._fault_of_name(target):
             return Place(fault=f"{fault}; use --names portable")
         try:
-            status = path.lstat()
+            status = path.lstat()  # FUSE may still know a name that has gone, until it is opened
+            if stat.S_ISREG(status.st_mode):
+                return Place(digest(path), Stamp(status.st_size, status.st_mtime_ns))
         except (FileNotFoundError, NotADirectoryError):
             return Place(blockers=self._files_above(target))
-        if stat.S_ISREG(status.st_mode):
-            return Place(digest(path), Stamp(status.st_size, status.st_mtime_ns))
         if stat.S_ISDIR(status.st_mode):
             inside = walk(path, Scan(), f"{target}/", skip=lambda name: False).files
             if inside:

@@ -180,3 +180,14 @@ def test_a_folder_of_the_mirror_may_be_a_link_to_another_disk(convert, disks, tm
     swap(*tracks)
     assert convert(folder=library) == {"moved": 2}
     assert not faults(library, mirror) and files_in(tmp_path / "other") == ["1.opus", "2.opus"]
+
+
+def test_a_swap_that_also_changes_case_encodes_nothing_on_exfat(convert, disks, tmp_path):
+    library, card = tmp_path / "library", disks.exfat(tmp_path / "card")
+    for seed, name in enumerate(("a.flac", "b.wav")):
+        write_tune(library / name, 0.4, seed)
+    convert(folder=library, to=card)
+    (library / "a.flac").rename(library / "B.flac")
+    (library / "b.wav").rename(library / "A.wav")
+    assert convert("--prune", folder=library, to=card) == {"moved": 2}
+    assert not faults(library, card) and files_in(card) == ["A.opus", "B.opus"]
