@@ -87,24 +87,14 @@ class Settings(ProfileSettings, DaemonKeys):
         return resolved
 
 
-def _variables() -> dict[str, Any]:
-    """The `CODECRACE_*` variables. Their library is slow to load, and few commands need it."""
-    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
-
-    class Variables(BaseSettings, Settings):
-        model_config = SettingsConfigDict(
-            env_prefix="CODECRACE_", env_ignore_empty=True, enable_decoding=False
-        )
-
-    return EnvSettingsSource(Variables)()
-
-
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Merge the three sources. A flag that is None was not given."""
+    from stream.variables import read_variables  # slow to load, and few commands need it
+
     merged: dict[str, Any] = {}
     for layer in (
         _read(config) if config else Settings(),
-        _check(_variables(), "CODECRACE_{upper}"),
+        _check(read_variables(), "CODECRACE_{upper}"),
         settings_from_flags(**flags),
     ):
         merged |= {key: getattr(layer, key) for key in layer.model_fields_set}
