@@ -38,11 +38,11 @@ def pytest_configure():
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """Run one more test at a time than there are cores, since many of them wait for a daemon."""
+    """Run two more tests at a time than there are cores, since many wait for a daemon."""
     count = yield
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return count
-    return count + 1
+    return count + 2
 
 
 @pytest.hookimpl(wrapper=True)
