@@ -53,7 +53,7 @@ from stream.mirror.facts import Facts, Orders, UnansweredError
 from stream.mirror.limit import over_the_limit
 from stream.mirror.order import chains
 from stream.mirror.recipe import Recipe
-from stream.mirror.steps import Plan, Step
+from stream.mirror.steps import Plan, Step, Verb
 from stream.model.jobs import FullStamp, JobError, Stamp, fold
 from stream.model.kinds import COMPANIONS, kind_of, suffix_of
 from stream.model.outputs import Condition, Likeness, Output, Sound, Source
@@ -244,9 +244,8 @@ class _Decider:
         marked = self.ask(q.RecordFromMark(target))
         if marked is None:
             return None
-        if marked.source.identity != (
-            source.identity or self.ask(q.Identify(source, copied=False))
-        ):
+        identity = source.identity or self.ask(q.Identify(source, copied=False))
+        if marked.source.identity != identity:
             return None
         was = Source(source.name, marked.source.stamp, source.audio, marked.source.identity)
         return marked._replace(profile=self.facts.profile, source=was)
@@ -302,10 +301,8 @@ class _Decider:
         verifying, was = source.name in self.orders.verify, output.source
         if output.is_copy:  # a copy's identity covers its tags
             comparable = verifying and output.condition == "good" and self.recipe.is_met_by(output)
-            if comparable:
-                return (
-                    "same" if self.ask(q.DigestOfCopy(source)) == output.digest else "other audio"
-                )
+            if comparable and self.ask(q.DigestOfCopy(source)) != output.digest:
+                return "other audio"
             return "same"
         if output.condition == "good" and verifying:
             same_audio, quality = self.ask(q.Listen(source, output.target, output))
@@ -771,7 +768,8 @@ class _Decider:
                 if found.condition == "edited":
                     cause = f"{self._path(target)} was changed after codecrace wrote it"
                     raise JobError("output", cause)
-                self.steps[name] = Step("prune", source, target, "it has no source", found)
+                verb: Verb = "forget" if found.condition == "lost" else "prune"
+                self.steps[name] = Step(verb, source, target, "it has no source", found)
 
         self._for_each(self.orphans.keys() - self.moved, consider)
 

@@ -125,6 +125,8 @@ class OutputFolder:
     def look_at(self, target: str) -> Place:
         """What is at a target. A file that is there is read whole."""
         path = self.root / target
+        if ".." in path.parts or not path.is_relative_to(self.root):  # a card may come from anyone
+            return Place(fault=f"the state names {target}, which lies outside {self.root}")
         if self._guard.holds(path.parent):
             return Place(fault=f"{path} would lie inside the library")
         if fault := self._fault_of_name(target):

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -191,3 +193,12 @@ def test_a_swap_that_also_changes_case_encodes_nothing_on_exfat(convert, disks, 
     (library / "b.wav").rename(library / "A.wav")
     assert convert("--prune", folder=library, to=card) == {"moved": 2}
     assert not faults(library, card) and files_in(card) == ["A.opus", "B.opus"]
+
+
+def test_a_record_that_leads_out_of_the_mirror_deletes_nothing(convert, source, mirror, tmp_path):
+    convert()
+    outside = (mirror / "b/1.opus").rename(tmp_path / "mine.opus")
+    with closing(sqlite3.connect(mirror / ".codecrace/codecrace.db")) as sql, sql:
+        sql.execute("UPDATE outputs SET target = ? WHERE name = ?", [b"../mine.opus", b"b/1.wav"])
+    (source / "b/1.wav").unlink()
+    assert convert("--prune") == {"unchanged": 3} and outside.exists()
