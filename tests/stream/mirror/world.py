@@ -126,7 +126,7 @@ class World:
             mentions = [source.name]
         else:
             mentions = self.library[source.name].content
-            tracks = {entry: entry for entry in mentions if entry in self.library}
+            tracks = {entry: entry for entry in mentions if entry in self.library | self.records}
         targets = {t: self.records[t].target for t in tracks.values() if t in self.records}
         return q.Entries(tracks, targets, mentions)
 
