@@ -24,10 +24,13 @@ The words that are used below:
   The identity of a file that is copied is of all its bytes.
 - An *orphan* is an output whose source is gone or excluded.
 - An output's *sound* is the settings that encoded it, and its *look* those of its name and tags.
+  The recipe *is met by* an output if the flags allow both. Any setting of --codecs will do, so
+  one that newly wins among them replaces nothing until --redo.
 - An output is *good* (it has the bytes that we wrote), *lost* (it is not there), *damaged* (it is
   empty, cut short, or does not decode) or *edited* (any other change, even to another song). An
   edited one is the user's: it is never pruned, and only --overwrite replaces it.
-- A *mark* is a tag that we write into each encoded output. It names the identity and the settings.
+- A *mark* is a tag that we write into each encoded output. It names the identity and the settings,
+  and has a digest of the whole file, so it shows any later change.
 - A record is *checked* once its output has been compared with its source. One from an earlier
   release, or rebuilt from a mark, is not yet. Nor is that of a companion whose tracks have moved.
 
@@ -241,6 +244,7 @@ class _Decider:
         return self.ask(q.Unrecorded(name))
 
     def _by_its_mark(self, target: str, source: Source) -> Output | None:
+        """A record from a file's mark. None if it has none, was changed, or names other audio."""
         marked = self.ask(q.RecordFromMark(target))
         if marked is None:
             return None
@@ -297,7 +301,10 @@ class _Decider:
             self._keep(own._replace(source=source))
 
     def _likeness(self, source: Source, output: Output) -> Likeness:
-        """How an output compares with a source that has the identity on its record."""
+        """How an output compares with a source that has the identity on its record.
+
+        Only a good output is ever read. Of an edited one, "same" means that its source is.
+        """
         verifying, was = source.name in self.orders.verify, output.source
         if output.is_copy:  # a copy's identity covers its tags
             comparable = verifying and output.condition == "good" and self.recipe.is_met_by(output)
@@ -332,7 +339,10 @@ class _Decider:
         )
 
     def _refuse_if_cut_short(self, source: Source, output: Output) -> None:
-        """Refuse a source that is cut short, though its header names an output's audio."""
+        """A FLAC's identity is in its header, which survives a cut. The `ask` raises for one.
+
+        One that kept its name and size, or was only renamed, is not read. Old records have inode 0.
+        """
         was, now = output.source.stamp, source.stamp
         same_size_in_place = output.name == source.name and was.size == now.size
         only_renamed = was.brief == now.brief and was.inode in (0, now.inode)
@@ -446,6 +456,8 @@ class _Decider:
         """Refuse after an incomplete scan, or past --max-prune: by default, half of the outputs.
 
         `doubles` are the identities that have a right output. An orphan with one is not counted.
+        The limit holds for each of a daemon's libraries, and from its *peak*: the most outputs that
+        it had in the last day. So small prunes cannot add up past it.
         """
         facts, plan = self.facts, self.plan
         if facts.gap:
@@ -656,7 +668,11 @@ class _Decider:
     # May it be written there?
 
     def _step_to(self, need: _Need, target: str) -> Step:
-        """Check that a target may be written, and give a step for it. Callers set its verb."""
+        """Check that a target may be written, and give a step for it.
+
+        The step copies the source, or else its `base` if the caller sets one. The caller may also
+        change its verb.
+        """
         place = self.ask(q.LookAt(target))
         self._check_place(need, target, place)
         removes: tuple[Output, ...] = ()
