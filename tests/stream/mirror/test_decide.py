@@ -15,6 +15,8 @@ from stream.model.jobs import FullStamp
 from stream.model.kinds import kind_of
 from tests.stream.mirror.world import Bytes, Item, World, identity, is_encoded
 
+pytestmark = pytest.mark.slow
+
 WORLDS = int(os.environ.get("WORLDS", 1000))
 CODECS = [(parse_codec(name),) for name in ("opus:32k", "opus:64k", "mp3:v5")]
 FOLDERS = ["", "a/", "a/", "A/", "1.opus/", "b?/"]
