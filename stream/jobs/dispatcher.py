@@ -195,10 +195,7 @@ class Dispatcher:
 
     async def _end(self, jobs: Sequence[Job], report: Report, mirror: Mirror) -> None:
         """A job fails only for a cause in its own file. Through an outage, it stays queued."""
-
-        def away() -> Outage | None:
-            return self._context.libraries.away() or mirror.folder.away()
-
+        away = mirror.observer.away
         is_away = bool(report.failures) and await asyncio.to_thread(away) is not None
         if is_away:
             self._group.create_task(self._context.outages.wait(away))

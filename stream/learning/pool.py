@@ -43,6 +43,7 @@ class Pool:
     def __init__(self, context: Context, profile: Profile) -> None:
         self._context = context
         self._store = context.store
+        self._libraries = context.libraries
         self._profile = profile
         self._sweeping = asyncio.Lock()
         self._next_sweep = 0.0
@@ -75,7 +76,7 @@ class Pool:
         known = self._store.files.named(self._profile.name, file.name)
         if not (known and known.identity and known.stamp != file.stamp):
             return file
-        path, run = self._context.libraries.path(file.name), self._context.workers.run
+        path, run = self._libraries.path(file.name), self._context.workers.run
         try:
             return file._replace(
                 identity=await run(Priority.INSPECT, tasks.identify, path, file.stamp)
@@ -85,7 +86,7 @@ class Pool:
 
     def admit(self, file: File) -> int:
         """Record a file, within a transaction, and return its id."""
-        self._profile.check_takes(self._path(file.name), file.name)
+        self._profile.check_takes(self._libraries.path_or_name(file.name), file.name)
         if file.name.count("/") > MAX_DEPTH:
             raise JobError("refused", f"its folders are nested over {MAX_DEPTH} deep")
         full = self.extent.clips + self._clips(file) > MAX_CLIPS
@@ -129,7 +130,7 @@ class Pool:
             absences = Absences()
             for page in self._store.files.pages(self._profile.name):
                 if gone := await self._gone(page, absences):
-                    if await asyncio.to_thread(self._context.libraries.away):
+                    if await asyncio.to_thread(self._libraries.away):
                         self._next_sweep = time.monotonic() + _AWAY_SECONDS
                         return
                     await self._store.commit(self._leave, gone)
@@ -138,7 +139,7 @@ class Pool:
 
     async def _clear_failures(self) -> None:
         """Those of files that have been deleted. One that a sender named and never had, stays."""
-        libraries, store, absences = self._context.libraries, self._store, Absences()
+        libraries, store, absences = self._libraries, self._store, Absences()
 
         def deleted(job: Job) -> bool:
             never = job.result["reason"] == "missing" and not re.fullmatch("[0-9a-f]{20}", job.id)
@@ -160,7 +161,9 @@ class Pool:
             elif stamp.brief != file.stamp or not file.present:
                 different.append(file)
         if different:
-            found = await self.enroll([self._path(file.name) for file in different])
+            found = await self.enroll(
+                [self._libraries.path_or_name(file.name) for file in different]
+            )
             gone += [
                 f for f, now in zip(different, found, strict=True) if isinstance(now, JobError)
             ]
@@ -168,17 +171,16 @@ class Pool:
 
     def _stamp(self, name: str, absences: Absences) -> FullStamp | None:
         """A file's stamp, or None if it is gone, unreadable or excluded."""
-        if self._profile.may_exclude and self._profile.excludes(self._path(name), name):
+        if self._profile.may_exclude and self._profile.excludes(
+            self._libraries.path_or_name(name), name
+        ):
             return None
         if self.scanned is not None:
             return self.scanned.get(name)
-        path = self._context.libraries.path(name)
+        path = self._libraries.path(name)
         if path is None or absences.is_gone(path, name):
             return None
         return FullStamp.if_readable(path)
-
-    def _path(self, name: str) -> Path:
-        return self._context.libraries.path(name) or Path(name)
 
     def _leave(self, files: list[File]) -> None:
         for file in files:

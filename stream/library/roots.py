@@ -58,6 +58,10 @@ class Libraries:
         library, _, rest = name.partition("/")
         return self._by_name[library] / rest if library in self._by_name else None
 
+    def path_or_name(self, name: str) -> Path:
+        """As `path`, but the name itself stands in if its library is no longer listed."""
+        return self.path(name) or Path(name)
+
     def prefix(self, root: Path) -> str:
         """What the names of a library's files start with."""
         return f"{root.name}/" if len(self.roots) > 1 else ""

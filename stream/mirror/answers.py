@@ -13,8 +13,8 @@ from stream.mirror import facts as q
 from stream.mirror.companions import Companions
 from stream.mirror.names import likely_targets
 from stream.mirror.observe import Observer
-from stream.model.jobs import JobError, attempt, fold
-from stream.model.outputs import Output, Source
+from stream.model.jobs import JobError, attempt
+from stream.model.outputs import Source
 from stream.model.profile import Choice
 from stream.model.status import Show
 from stream.workers import examining, making, tasks
@@ -47,6 +47,7 @@ class Answerer:
         self._store, self._profile = observer.context.store, observer.profile.name
         self._companions = Companions(self._context.libraries)
         self._absences = Absences()
+        self._key = observer.recipe.name_key(facts.key)
 
     async def answer(self, questions: Iterable[q.Question[Any]]) -> None:
         kinds: dict[type, list[Any]] = defaultdict(list)
@@ -86,7 +87,7 @@ class Answerer:
             case q.Mentioning(name):
                 return outputs.mentioning(self._profile, name)
             case q.RefusedBefore(target):
-                return self._store.recall(f"stranger/{self._profile}/{target!a}")
+                return self._store.recall(self._observer.stranger_key(target))
 
     def _from_disk(self, question: q.Question[Any]) -> Any:
         match question:
@@ -116,9 +117,6 @@ class Answerer:
             return list(self._folder.stamps(targets))
         found = (self._unrecorded.get(self._key(target), ()) for target in targets)
         return list(dict.fromkeys(target for spellings in found for target in spellings))
-
-    def _key(self, target: str) -> str:
-        return fold(target) if self._observer.recipe.portable else self._facts.key(target)
 
     @cached_property
     def _unrecorded(self) -> dict[str, list[str]]:
@@ -158,7 +156,7 @@ class Answerer:
             case q.IsDamaged(target, output):
                 return examining.is_damaged, root / target, output, path(output.name)
             case q.RecordFromMark(target):
-                return examining.describe, root / target, target
+                return examining.describe, root / target, target, self._store.outputs.alike(target)
             case q.IsMarked(target):
                 return examining.is_marked, root / target
             case q.Compare(source, target, output):
@@ -176,8 +174,6 @@ class Answerer:
                 return found[0]
             case q.Unrecorded():
                 return [target for target in found if not self._is_recorded(target)]
-            case q.RecordFromMark(target):
-                return found or self._record_of_former_profile(target)
             case q.ReadEntries():
                 return self._entries(*found)
         return found
@@ -195,12 +191,3 @@ class Answerer:
     def _is_recorded(self, target: str) -> bool:
         key = self._facts.key
         return any(key(each.target) == key(target) for each in self._folder.holders(target))
-
-    def _record_of_former_profile(self, target: str) -> Output | None:
-        """The first release wrote no marks, so after a profile is renamed only this tells."""
-        for record in self._store.outputs.alike(target):
-            if record.target == target and record.sound:
-                place = self._folder.look_at(target)
-                if place.digest == record.digest:
-                    return record._replace(stamp=place.stamp, condition="good")
-        return None

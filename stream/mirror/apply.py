@@ -34,17 +34,10 @@ class Applier:
     def __init__(
         self, observer: Observer, ledger: Ledger, urgency: Urgency, policy: Policy
     ) -> None:
-        self._observer, self._ledger, self._urgency, self._policy = (
-            observer,
-            ledger,
-            urgency,
-            policy,
-        )
-        self._context, self._folder, self._recipe = (
-            observer.context,
-            observer.folder,
-            observer.recipe,
-        )
+        self._observer, self._ledger = observer, ledger
+        self._urgency, self._policy = urgency, policy
+        self._context, self._folder = observer.context, observer.folder
+        self._recipe = observer.recipe
         self._made: dict[str, Output] = {}
         self._aside: dict[str, Path] = {}
         """Where each file lies that was set aside, by the target that stands for it."""

@@ -99,6 +99,8 @@ class _Decider:
     def __init__(self, facts: Facts, recipe: Recipe, orders: Orders) -> None:
         self.facts, self.recipe, self.orders = facts, recipe, orders
         self.ask = facts.ask
+        self._name_key = recipe.name_key(facts.key)
+        """Targets with one key clash. It ignores case if the disk or --names portable does."""
         self.plan = Plan()
         self.orphans: dict[str, Output] = {}
         self.needs: dict[str, _Need] = {}
@@ -636,10 +638,6 @@ class _Decider:
             if clashes and not self._is_orphan(holder):
                 return holder.target
         return None
-
-    def _name_key(self, target: str) -> str:
-        """Portable names must differ in more than case, whatever this disk does."""
-        return fold(target) if self.recipe.portable else self.facts.key(target)
 
     def _respelt(self, target: str) -> str:
         """Names that differ only by case are one, and are spelt as the first of them was."""

@@ -40,7 +40,7 @@ class Ledger:
                 now = [(time.time(), *pair) for pair in plan.peaks.items()]
                 store.remember(f"peaks/{self._profile}", [*self._observer.recent_peaks(), *now])
             for target, identity in plan.strangers.items():
-                store.remember(f"stranger/{self._profile}/{target!a}", identity)
+                store.remember(self._observer.stranger_key(target), identity)
 
         def mark_lost(records: Sequence[Output]) -> None:
             for record in records:

@@ -50,8 +50,7 @@ class Mirror:
         self._ledger = Ledger(self.observer)
         self._recovering = asyncio.Lock()
         self._unfinished = self._store.outputs.unfinished(profile.name)
-        self._lost = (0.0, float("-inf"))
-        """The share of the recorded sources that were not found, and when."""
+        self._missing_share, self._missing_found_at = 0.0, float("-inf")
         self.refusal: str | None = None
         """Why the latest whole survey pruned nothing."""
 
@@ -133,10 +132,9 @@ class Mirror:
         own = self._store.outputs.get(self.profile.name, name)
         if own is None or stamp is None:
             return False
-        is_same = own.source.stamp.brief == stamp.brief and own.look == self._recipe.look(
-            own.target
-        )
-        return is_same or kind_of(name) in COMPANIONS
+        same_source = own.source.stamp.brief == stamp.brief
+        same_look = own.look == self._recipe.look(own.target)
+        return (same_source and same_look) or kind_of(name) in COMPANIONS
 
     async def survey(self, scan: Scan, urgency: Urgency) -> tuple[Plan, Sync]:
         """Prune, and bring the records up to date. The plan names the sources that need a job."""
@@ -144,7 +142,8 @@ class Mirror:
         sync = self._new_survey(scan, urgency)
         plan = await sync.run()
         if scan.whole:
-            self.refusal, self._lost = plan.prune_refusal, (plan.missing_share, time.monotonic())
+            self.refusal = plan.prune_refusal
+            self._missing_share, self._missing_found_at = plan.missing_share, time.monotonic()
         return plan, sync
 
     def _new_survey(self, scan: Scan, urgency: Urgency) -> Sync:
@@ -164,8 +163,8 @@ class Mirror:
 
     async def missing_share(self) -> float:
         """The share of the recorded sources that the libraries lack. A sample mostly tells."""
-        if time.monotonic() - self._lost[1] < _TRUSTED_SECONDS:
-            return self._lost[0]
+        if time.monotonic() - self._missing_found_at < _TRUSTED_SECONDS:
+            return self._missing_share
         absences, path = Absences(), self.observer.path
         sample = self._store.outputs.sample(self.profile.name, _SAMPLE)
         gone = (absences.is_gone(path(record.name), record.name) for record in sample)
@@ -173,20 +172,21 @@ class Mirror:
             return 0.0
         scan = await asyncio.to_thread(scan_libraries, self._context.libraries)
         _, plan = await self._new_survey(scan, Priority.INSPECT).plan()
-        self._lost = plan.missing_share, time.monotonic()
+        self._missing_share, self._missing_found_at = plan.missing_share, time.monotonic()
         return plan.missing_share
 
     async def _recover(self, dry_run: bool = False) -> None:
         """Before the first sync, finish what a crash interrupted."""
         async with self._recovering:
-            if self._unfinished and self._context.batch and not dry_run:
-                await self._context.outages.wait(self.folder.away)
-            elif self._unfinished and not dry_run:
+            if not self._unfinished:
+                return
+            if not self._context.batch:
                 await asyncio.to_thread(self.folder.refuse_if_away)
-            if self._unfinished:
-                applier = Applier(self.observer, self._ledger, Priority.INSPECT, Policy())
-                await applier.recover(self._unfinished, dry_run)
-                self._unfinished = []
+            elif not dry_run:
+                await self._context.outages.wait(self.folder.away)
+            applier = Applier(self.observer, self._ledger, Priority.INSPECT, Policy())
+            await applier.recover(self._unfinished, dry_run)
+            self._unfinished = []
 
     async def outdated(self, choice: Choice) -> list[Job]:
         """The jobs whose outputs are missing, or predate the settings, certificate or edition."""

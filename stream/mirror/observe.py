@@ -17,6 +17,7 @@ from stream.model.kinds import kind_of, suffix_of
 from stream.model.mirror import Scan
 from stream.model.outputs import Output
 from stream.model.profile import Profile, pattern_fits, route
+from stream.model.status import Outage
 from stream.workers.context import Context
 
 _DAY_SECONDS = 86_400
@@ -42,7 +43,7 @@ class Observer:
         """Those that can make a file fail, and since when they have held."""
 
     def path(self, name: str) -> Path:
-        return self._libraries.path(name) or Path(name)
+        return self._libraries.path_or_name(name)
 
     def job(self, name: str, stamp: FullStamp | None) -> Job:
         """The job for a source, with the id that follows from its stamp."""
@@ -129,6 +130,14 @@ class Observer:
             for pattern in patterns
             if not any(pattern_fits(pattern, self.path(name), name) for name in names)
         ]
+
+    def away(self) -> Outage | None:
+        """The outage of a library or of the output folder, if there is one."""
+        return self._libraries.away() or self.folder.away()
+
+    def stranger_key(self, target: str) -> str:
+        """Under what the state keeps the identity that was refused this target."""
+        return f"stranger/{self.profile.name}/{target!a}"
 
     def recent_peaks(self) -> list[tuple[float, str, int]]:
         """When each library had how many outputs, before each pruning of the last day."""

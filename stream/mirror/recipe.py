@@ -1,10 +1,12 @@
 """What the settings ask of an output: one part for its audio, and one for its name and tags."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from stream.model.audio import NO_CAPS, USUAL_STYLE, Caps, Style
 from stream.model.codecs import Codec
+from stream.model.jobs import fold
 from stream.model.kinds import COMPANIONS, kind_of, suffix_of
 from stream.model.outputs import EDITION, Holding, Look, Output, Sound, Source
 from stream.model.profile import Choice, Profile
@@ -55,6 +57,10 @@ class Recipe:
             return Look(self.portable)
         id3 = self.style.id3 if suffix_of(target) == ".mp3" else USUAL_STYLE.id3
         return Look(self.portable, Style(id3, self.style.art))
+
+    def name_key(self, disk_key: Callable[[str], str]) -> Callable[[str], str]:
+        """What makes two targets clash. Portable ones must always differ in more than case."""
+        return fold if self.portable else disk_key
 
     def copy_extension(self, name: str) -> str | None:
         """That of a source which is copied, unless it keeps its own."""

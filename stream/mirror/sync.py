@@ -24,7 +24,6 @@ from stream.model.jobs import RETRY_SECONDS, JobError, StaleError, Stamp
 from stream.model.mirror import Outcome, Report, Scan
 from stream.model.outputs import Output
 from stream.model.profile import Choice
-from stream.model.status import Outage
 from stream.workers.leases import WithdrawnError
 
 _STALE_TRIES = 3
@@ -142,9 +141,6 @@ class Sync:
                 return plan
             await self._prepare_next_round(plan, errors)
 
-    def _away(self) -> Outage | None:
-        return self._context.libraries.away() or self._folder.away()
-
     def _take_keys(self, facts: q.Facts, plan: Plan, touched: Set[str]) -> set[str]:
         """A job waits its turn. Any other sync leaves to jobs the files that they have touched."""
         if self._jobs:
@@ -211,17 +207,18 @@ class Sync:
             return self._tries[name] < _STALE_TRIES
         if not self._context.batch or self._tries[name] >= len(RETRY_SECONDS):
             return False
-        is_back = (
-            error.reason == "missing" and Stamp.if_readable(self._observer.path(name)) is not None
-        )
-        return error.may_pass or is_back
+        if error.reason == "missing":  # a disk may have been away, and be back already
+            return Stamp.if_readable(self._observer.path(name)) is not None
+        return error.may_pass
 
     async def _waited_out_outage(self, errors: Mapping[str, JobError]) -> bool:
         """If a disk is away, these errors say nothing of their files. Only a batch waits here."""
-        if errors and self._context.batch and await self._context.outages.wait(self._away):
+        if not (errors and self._context.batch):
+            return False
+        waited = await self._context.outages.wait(self._observer.away)
+        if waited:
             await self._look_again_at(errors)
-            return True
-        return False
+        return waited
 
     async def _prepare_next_round(self, plan: Plan, errors: Mapping[str, JobError]) -> None:
         pruned = {step.name for step in plan.steps if step.verb == "prune"}
@@ -231,7 +228,8 @@ class Sync:
         else:
             wait = 0.0
             for name, error in errors.items():
-                if name in pruned and not (isinstance(error, StaleError) and not self._tries[name]):
+                is_first_stale = isinstance(error, StaleError) and self._tries[name] == 0
+                if name in pruned and not is_first_stale:
                     spared.add(name)
                 elif not self._may_retry(name, error):
                     self._given_up[name] = error

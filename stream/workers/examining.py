@@ -1,5 +1,6 @@
 """The tasks that read an output: what it says of itself, and whether it is right."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,19 +22,31 @@ def is_marked(path: Path) -> bool:
     return read_mark(path) is not None
 
 
-def describe(path: Path, target: str) -> Output | None:
-    """The record that an output's own mark gives, unless anyone has changed the file since."""
+def describe(path: Path, target: str, records: Sequence[Output]) -> Output | None:
+    """The record of an encoded output that nobody has changed, from its mark or from `records`.
+
+    The first release wrote no marks, so once a profile is renamed only its old records tell.
+    """
+    stamp, found = Stamp.of(path), digest(path)
+    same = (each for each in records if (each.target, each.digest) == (target, found))
+    known = next((each for each in same if not each.is_copy), None)
+    output = _read_record(path, target, found, stamp.size) or known
+    return output and output._replace(stamp=stamp, condition="good")
+
+
+def _read_record(path: Path, target: str, found: str, size: int) -> Output | None:
+    """The record that an intact mark gives. `found` is the file's digest."""
     from stream.audio.marks import read_mark
 
-    stamp, found, mark = Stamp.of(path), digest(path), read_mark(path)
+    mark = read_mark(path)
     if mark is None or not mark.intact:
         return None
     try:
-        sound, codec, look, edition, size, mtime = mark.recipe.split(";")
-        source = Source("", FullStamp(int(size), int(mtime)), None, mark.identity)
-        result = {"codec": parse_codec(codec).name, "bytes": stamp.size, "notes": []}
+        sound, codec, look, edition, source_size, mtime = mark.recipe.split(";")
+        source = Source("", FullStamp(int(source_size), int(mtime)), None, mark.identity)
+        result = {"codec": parse_codec(codec).name, "bytes": size, "notes": []}
         output = Output("", source, target, read_sound(sound), read_look(look), found, result)
-        return output._replace(stamp=stamp, edition=int(edition))
+        return output._replace(edition=int(edition))
     except ValueError:  # a later release wrote it
         return None
 
