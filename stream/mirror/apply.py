@@ -79,8 +79,10 @@ class Applier:
                 # It is left unchecked, since what a companion mentions was not stored.
                 source = output.source._replace(tags=None)
                 await self._ledger.finish(output._replace(source=source, stamp=stamp))
-            if not dry_run:
-                await asyncio.to_thread(self._folder.sweep, self._path(output).parent)
+            # The top was swept at the start, and may now hold the parts of another profile's jobs.
+            if "/" in output.target and not dry_run:
+                async with self._folder.lock:
+                    await asyncio.to_thread(self._folder.sweep, self._path(output).parent)
         await self._ledger.drop_unfinished()
 
     # Making an output.

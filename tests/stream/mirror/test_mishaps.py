@@ -202,3 +202,15 @@ def test_a_record_that_leads_out_of_the_mirror_deletes_nothing(convert, source, 
         sql.execute("UPDATE outputs SET target = ? WHERE name = ?", [b"../mine.opus", b"b/1.wav"])
     (source / "b/1.wav").unlink()
     assert convert("--prune") == {"unchanged": 3} and outside.exists()
+
+
+async def test_recovering_from_a_crash_spares_the_parts_of_running_jobs(settings, source):
+    song = write_tune(source / "top.flac", 0.4, seed=7)
+    async with open_engine(settings) as engine:
+        await send(engine, JobRequest(song))
+        mirror = engine._mirrors["default"]
+        mirror._unfinished = [engine._store.outputs.get("default", "top.flac")]
+        part = mirror.folder.new_part()
+        part.touch()
+        await mirror._recover()
+        assert part.exists()
